@@ -109,6 +109,11 @@ impl Keys {
 
     /// Each row's number in the table, or [`NO_ROW`].
     pub fn find(&self, table: &KeyTable) -> Result<Vec<u32>> {
+        if let [Part { column, class: Some(Class::Int), nulls: Nulls::Unequal }] = &self.parts[..]
+            && let Some(numbers) = table.find_integers(column)?
+        {
+            return Ok(numbers);
+        }
         self.numbers(|_, key| table.find(key).unwrap_or(NO_ROW))
     }
 
@@ -169,6 +174,18 @@ impl Groups {
             starts[number + 1] += 1;
         }
         Groups { starts, rows: grouped }
+    }
+
+    /// The same groups, less the rows that are marked.
+    pub fn without(&self, marked: &[bool]) -> Groups {
+        let count = if self.are_rows() { marked.len() } else { self.starts.len() - 2 };
+        let (mut starts, mut rows) = (Vec::with_capacity(count + 2), Vec::new());
+        for number in 0..count as u32 {
+            starts.push(rows.len() as u32);
+            rows.extend(self.of(&number).iter().filter(|row| !marked[**row as usize]));
+        }
+        starts.extend([rows.len() as u32; 2]);
+        Groups { starts, rows }
     }
 
     /// Whether each number has one row, whose place it is.

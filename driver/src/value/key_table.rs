@@ -5,7 +5,8 @@ use std::hash::BuildHasher;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-use super::NO_ROW;
+use super::{Column, NO_ROW, int_key};
+use crate::error::Result;
 
 /// Distinct byte strings, numbered from 0 in order of arrival.
 #[derive(Debug, Default)]
@@ -57,22 +58,37 @@ impl KeyTable {
 
     #[inline(always)]
     pub fn find(&self, key: &[u8]) -> Option<u32> {
-        match key.try_into() {
-            Ok(word) if !self.dense.is_empty() => {
-                let at = usize::try_from(u64::from_be_bytes(word).wrapping_sub(self.least)).ok()?;
-                self.dense.get(at).copied().filter(|number| *number != NO_ROW)
-            }
-            _ => self.look_up(key).1,
-        }
+        self.look_up(key).1
     }
 
-    /// Makes [`Self::find`] faster where the keys are integers with few gaps: an array stays in the processor's cache
-    /// longer than a hash table.
+    /// The number of each integer's key or [`NO_ROW`], if the table is [compact](Self::compact).
+    pub fn find_integers(&self, integers: &Column) -> Result<Option<Vec<u32>>> {
+        if !self.is_compact() {
+            return Ok(None);
+        }
+        let mut numbers = vec![NO_ROW; integers.len()];
+        for (number, value) in numbers.iter_mut().zip(integers.iter()) {
+            if let Some(value) = value {
+                *number = u32::try_from(u64::from_be_bytes(int_key(value)?).wrapping_sub(self.least)).unwrap_or(NO_ROW);
+            }
+        }
+        // In a loop of their own, the processor waits for many places at once.
+        numbers.iter_mut().for_each(|number| *number = self.dense.get(*number as usize).copied().unwrap_or(NO_ROW));
+        Ok(Some(numbers))
+    }
+
+    pub fn is_compact(&self) -> bool {
+        !self.dense.is_empty()
+    }
+
+    /// Adds an array of the keys, where they are integers with few gaps. It stays in the processor's cache longer than
+    /// a hash table.
     pub fn compact(&mut self) {
         const MOST_PLACES_A_KEY: u64 = 8;
         let words = || self.slots.iter().map(|slot| slot.word);
         let (Some(least), Some(most)) = (words().min(), words().max()) else { return };
-        if most - least < MOST_PLACES_A_KEY * self.len() as u64 && self.slots.iter().all(|slot| slot.len == 8) {
+        let most_places = (MOST_PLACES_A_KEY * self.len() as u64).min(NO_ROW.into());
+        if most - least < most_places && self.slots.iter().all(|slot| slot.len == 8) {
             (self.least, self.dense) = (least, vec![NO_ROW; (most - least) as usize + 1]);
             self.slots.iter().for_each(|slot| self.dense[(slot.word - least) as usize] = slot.number);
         }

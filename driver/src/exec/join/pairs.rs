@@ -1,5 +1,6 @@
 //! Goes through the pairs of a streamed frame's rows and the held rows that may match them.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::table::Lookup;
@@ -7,6 +8,9 @@ use crate::error::Result;
 use crate::exec::Frame;
 use crate::exec::keys::Groups;
 use crate::value::NO_ROW;
+
+/// How many times more of each row's pairs a pass reaches than the last.
+const GROWTH: usize = 8;
 
 pub struct Pairs {
     pub own: Frame,
@@ -16,6 +20,10 @@ pub struct Pairs {
     row: usize,
     /// How many of that row's pairs are done.
     done: usize,
+    /// Which of each row's pairs this pass over the rows makes.
+    pass: Range<usize>,
+    /// Some row has pairs beyond them.
+    more: bool,
 }
 
 /// Some pairs: each side's row numbers, and the rows side by side.
@@ -26,12 +34,37 @@ pub struct Paired {
 }
 
 impl Pairs {
-    pub fn new(own: Frame, theirs: Arc<Frame>, lookup: Lookup) -> Result<Pairs> {
-        Ok(Pairs { own, theirs, groups: lookup.groups.clone(), numbers: lookup.numbers()?, row: 0, done: 0 })
+    /// With `in_passes`, every row has a few pairs before any has many, since one that matches may be enough.
+    pub fn new(own: Frame, theirs: Arc<Frame>, lookup: Lookup, in_passes: bool) -> Result<Pairs> {
+        let (groups, pass) = (lookup.groups.clone(), 0..if in_passes { GROWTH } else { usize::MAX });
+        Ok(Pairs { own, theirs, groups, numbers: lookup.numbers()?, row: 0, done: 0, pass, more: false })
+    }
+
+    /// Makes no more pairs with the held rows that are marked. Returns the groups that are left.
+    pub fn leave_out(&mut self, marked: &[bool]) -> Arc<Groups> {
+        let done = self.numbers.get(self.row).map_or(&[][..], |number| &self.groups.of(number)[..self.done]);
+        self.done = done.iter().filter(|row| !marked[**row as usize]).count();
+        self.groups = Arc::new(self.groups.without(marked));
+        self.groups.clone()
+    }
+
+    /// Before the first pair, takes the groups that an earlier frame left.
+    pub fn resume(&mut self, groups: Arc<Groups>) {
+        self.groups = groups;
     }
 
     /// At most `most` more pairs, but none of a streamed row that is marked in `settled`.
     pub fn next(&mut self, most: usize, settled: &[bool]) -> Option<Paired> {
+        loop {
+            let paired = self.next_in_pass(most, settled);
+            if paired.is_some() || self.row < self.numbers.len() || !std::mem::take(&mut self.more) {
+                return paired;
+            }
+            (self.row, self.pass) = (0, self.pass.end..self.pass.end.saturating_mul(GROWTH));
+        }
+    }
+
+    fn next_in_pass(&mut self, most: usize, settled: &[bool]) -> Option<Paired> {
         let room = most.min(self.numbers.len() - self.row);
         let (mut own, mut theirs) = (Vec::with_capacity(room), Vec::with_capacity(room));
         // With a unique key, each number is its row.
@@ -45,11 +78,9 @@ impl Pairs {
             self.row += room;
         }
         while self.row < self.numbers.len() && theirs.len() < most {
-            let rows = if settled.get(self.row) == Some(&true) {
-                &[]
-            } else {
-                &self.groups.of(&self.numbers[self.row])[self.done..]
-            };
+            let all = if settled.get(self.row) == Some(&true) { &[] } else { self.groups.of(&self.numbers[self.row]) };
+            let rows = all.get(self.pass.start + self.done..self.pass.end.min(all.len())).unwrap_or_default();
+            self.more |= all.len() > self.pass.end;
             let count = rows.len().min(most - theirs.len());
             for row in &rows[..count] {
                 own.push(self.row as u32);

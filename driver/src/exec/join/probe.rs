@@ -111,7 +111,10 @@ impl<'a> Stage<'a> {
         let spread = !self.op.calls && held.rows() >= FRAME_ROWS && *THREADS > 1;
         let begun = rows.map_ok(|frame| self.begin(frame, table, &theirs, !only_left, spread));
         let mut begun = if spread { begun.try_buffered(*THREADS).boxed() } else { begun.and_then(|it| it).boxed() };
+        // A held row that is settled by its first match is left out, each time that as many pairs as rows were tried.
+        let (thins, mut tried, mut left) = (only_left && self.input == 0, 0, None);
         while let Some((mut pairs, mut first)) = next(&mut begun).await? {
+            left.clone().filter(|_| table.is_stable()).into_iter().for_each(|groups| pairs.resume(groups));
             let count = pairs.own.rows();
             let mut matched = marks.as_ref().map_or_else(|| vec![false; count], |marks| marks.next(count));
             if only_left && self.tests.is_empty() {
@@ -127,6 +130,10 @@ impl<'a> Stage<'a> {
                         matched[paired.own[at] as usize] = true;
                         held_matched.get_mut(paired.theirs[at] as usize).into_iter().for_each(|mark| *mark = true);
                     }
+                }
+                tried += paired.own.len();
+                if thins && tried >= theirs.rows().max(count) {
+                    (tried, left) = (0, Some(pairs.leave_out(&held_matched)));
                 }
                 if !only_left && paired.frame.rows() > 0 {
                     out.emit(paired.frame).await;
@@ -152,10 +159,10 @@ impl<'a> Stage<'a> {
         spread: bool,
     ) -> Result<(Pairs, Option<Paired>)> {
         let (lookup, own, theirs) = (table.look_up(&frame, &self.env).await?, frame.among(&self.read), theirs.clone());
-        let most = if paired { self.most_pairs(own.rows()) } else { 0 };
+        let (most, in_passes) = if paired { (self.most_pairs(own.rows()), false) } else { (0, self.input == 1) };
         // Frames are short while the client waits for the servers, and more threads would then gain nothing.
         aside(spread && own.rows() >= FRAME_ROWS / 2, move || {
-            let mut pairs = Pairs::new(own, theirs, lookup)?;
+            let mut pairs = Pairs::new(own, theirs, lookup, in_passes)?;
             let first = pairs.next(most, &[]);
             Ok((pairs, first))
         })
