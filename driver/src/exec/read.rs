@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::plan::{Filter, Fragment, Input, Operator, Part, Sql};
 use crate::remote::{Param, Request, Server};
 use crate::tree::Step;
+use crate::types::Type;
 use crate::value::{flatten_arrays, write_array};
 
 /// A prepared statement soon gets a generic plan, which searches an array of keys one by one. That does no harm
@@ -38,7 +39,10 @@ pub async fn run<'a>(
     }
     let run = env.run;
     let limit = fragment.step.as_deref().map(|step| step_limit(step, run));
-    let (bits, filters) = filters(fragment, &env)?;
+    let (bits, filters, too_wide) = filters(fragment, &env)?;
+    if too_wide {
+        Box::pin(check_types(fragment, &env)).await?;
+    }
     let shards = with_keys(route::shards(fragment, &env).await?, filters, fragment, &env).await?;
     let most = most.into_iter().chain(limit.map(|limit| limit + 1)).min();
     let sql = fragment.sql(env.tree(), bits, most)?;
@@ -53,7 +57,6 @@ pub async fn run<'a>(
         let server = Server { space: fragment.space, shard };
         let batches = match divided {
             Some(table) => parts::read((op, fragment, table), server, (bits, filters), env.clone()),
-
             None => run.session.read(server, request(fragment, &sql, &filters, &env).await?),
         };
         let count = move |rows| run.record(op, |record| *record.shard_rows.entry(shard).or_default() += rows);
@@ -82,9 +85,9 @@ pub async fn run<'a>(
     Ok(())
 }
 
-/// Also the bit of each.
-fn filters<'a>(fragment: &'a Fragment, env: &Env<'a>) -> Result<(u64, Filters<'a>)> {
-    let (mut bits, mut filters) = (0, Vec::new());
+/// Also the bit of each, and whether a key was left out because the type of its column cannot hold it.
+fn filters<'a>(fragment: &'a Fragment, env: &Env<'a>) -> Result<(u64, Filters<'a>, bool)> {
+    let (mut bits, mut filters, mut too_wide) = (0, Vec::new(), false);
     for (at, filter) in fragment.filters.iter().enumerate().filter(|(_, filter)| env.count(filter.slot).is_some()) {
         let mut keys = env.rows(filter.slot)?.select(&filter.keys.iter().map(|(id, _)| *id).collect::<Vec<_>>())?;
         let mut sendable = true;
@@ -92,6 +95,7 @@ fn filters<'a>(fragment: &'a Fragment, env: &Env<'a>) -> Result<(u64, Filters<'a
             if ty.is_int() && env.tree()[*id].ty.data != ty.data {
                 let column = resized(keys.get(*id)?, ty.pg())?;
                 let fit: Vec<u32> = (0..).zip(column.iter()).filter_map(|(row, key)| key.and(Some(row))).collect();
+                too_wide |= fit.len() < keys.get(*id)?.iter().flatten().count();
                 keys.set(*id, column);
                 keys = keys.take(&fit);
             }
@@ -103,7 +107,20 @@ fn filters<'a>(fragment: &'a Fragment, env: &Env<'a>) -> Result<(u64, Filters<'a
             filters.push((filter, keys));
         }
     }
-    Ok((bits, filters))
+    Ok((bits, filters, too_wide))
+}
+
+/// Fails if a column has been widened since the plan was made. The read itself would not show that: it may not be sent.
+async fn check_types(fragment: &Fragment, env: &Env<'_>) -> Result<()> {
+    let sql = fragment.sql(env.tree(), 0, None)?;
+    let params: Vec<_> = sql.inputs.iter().map(|(_, ty)| ty.clone()).collect();
+    for &shard in env.run.routes.of(fragment) {
+        let found = env.run.session.describe(Server { space: fragment.space, shard }, &sql.text, &params).await?;
+        if !found.columns.iter().map(|(_, oid)| *oid).eq(fragment.wire_types.iter().map(Type::oid)) {
+            return Err(Error::schema_changed());
+        }
+    }
+    Ok(())
 }
 
 /// Each shard with only its own keys. One that has none for some filter is left out.

@@ -80,9 +80,16 @@ async fn matching<'a>(fragment: &Fragment, shards: &'a Shards, env: &Env<'a>) ->
     let allowed = |shard: &usize| shards.only.as_ref().is_none_or(|only| only.contains(shard));
     let mut found: Vec<usize> = (0..settings.shard_count()).filter(allowed).collect();
     for Route { key, test } in shards.routes.iter().take(if shards.pinned { 1 } else { usize::MAX }) {
-        let keys = values(test, key, env).await?;
+        let values = values(test, env).await?;
+        let keys = if is_int(key) { resized(&values, key)? } else { values.clone() };
         if let Test::Among(_) | Test::InArray(_) = test {
-            if let Some(homes) = locate(fragment, key, &keys, env.tree()).await? {
+            if let Some(mut homes) = locate(fragment, key, &keys, env.tree()).await? {
+                // The column may have been widened since the plan was made.
+                let lost = values.iter().zip(keys.iter()).filter(|(value, key)| value.is_some() && key.is_none());
+                let wide = resized(&lost.map(|(value, _)| value).collect(), &Type::INT8)?;
+                if wide.len() > 0 {
+                    homes.extend(locate(fragment, &Type::INT8, &wide, env.tree()).await?.unwrap_or_default());
+                }
                 found.retain(|shard| homes.contains(&Some(*shard)));
             }
         } else if let Some((routing, bound)) = settings.routing.as_ref().zip(keys.iter().next().flatten()) {
@@ -94,8 +101,7 @@ async fn matching<'a>(fragment: &Fragment, shards: &'a Shards, env: &Env<'a>) ->
     Ok(found)
 }
 
-/// The test's values, in the key's type.
-async fn values<'a>(test: &'a Test<(Eval, Type)>, key: &Type, env: &Env<'a>) -> Result<Column> {
+async fn values<'a>(test: &'a Test<(Eval, Type)>, env: &Env<'a>) -> Result<Column> {
     let mut values = ColumnBuilder::default();
     for (eval, ty) in test.values() {
         match (env.constant(eval).await?.get(0), ty.kind()) {
@@ -103,7 +109,7 @@ async fn values<'a>(test: &'a Test<(Eval, Type)>, key: &Type, env: &Env<'a>) -> 
             (value, _) => values.push(value),
         }
     }
-    if is_int(key) { resized(&values.finish(), key) } else { Ok(values.finish()) }
+    Ok(values.finish())
 }
 
 /// Integers in the width of `ty`, with NULL for those that it cannot hold.

@@ -20,7 +20,7 @@ const READS: [&str; 4] = [
 ];
 
 /// Unlike `check`, it runs the text without preparing it first, and errors count as answers.
-async fn agrees(service: &Service<'_>, driver: &Driver, sql: &str, after: &str) {
+pub async fn agrees(service: &Service<'_>, driver: &Driver, sql: &str, after: &str) {
     let expected = service.expected(sql).await;
     let actual = streamed(driver, sql)
         .await
@@ -58,6 +58,27 @@ async fn a_changed_column_is_planned_anew() {
         for (driver, sql) in drivers.iter().zip(READS) {
             agrees(&service, driver, sql, migration).await;
         }
+    }
+}
+
+#[tokio::test]
+async fn a_widened_key_is_found() {
+    let service = Service::new(2).await;
+    service.in_sales("DROP VIEW stuck_orders; ALTER TABLE orders ALTER id TYPE int").await;
+    service.in_crm("CREATE TABLE wanted AS SELECT 5000000001 AS id; ANALYZE wanted").await;
+    let reads = [
+        "SELECT o.note FROM wanted w JOIN orders o ON o.id = w.id",
+        "SELECT /*+ DYNAMIC_FILTER */ w.id FROM wanted w WHERE EXISTS (SELECT FROM orders o WHERE o.id = w.id)",
+        "SELECT note FROM orders WHERE id = 5000000001",
+        "SELECT note FROM orders WHERE id IN (2, 5000000001)",
+    ];
+    let drivers = futures::future::join_all(reads.map(|_| service.driver())).await;
+    for (driver, sql) in drivers.iter().zip(reads) {
+        agrees(&service, driver, sql, "nothing").await;
+    }
+    service.in_sales("ALTER TABLE orders ALTER id TYPE bigint; UPDATE orders SET id = 5000000001 WHERE id = 1").await;
+    for (driver, sql) in drivers.iter().zip(reads) {
+        agrees(&service, driver, sql, "widening").await;
     }
 }
 

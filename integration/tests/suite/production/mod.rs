@@ -6,7 +6,7 @@ mod connections;
 mod faults;
 mod limits;
 mod load;
-mod migrations;
+pub mod migrations;
 mod monitoring;
 mod passwords;
 pub mod proxy;
@@ -38,7 +38,7 @@ fn code(error: &Error) -> &str {
 }
 
 /// Turns a hang into a failure.
-async fn promptly<T>(work: impl Future<Output = T>) -> T {
+pub async fn promptly<T>(work: impl Future<Output = T>) -> T {
     tokio::time::timeout(PATIENCE, work).await.expect("the work ends")
 }
 
