@@ -116,7 +116,7 @@ impl Pipeline {
 
 impl Drop for Pipeline {
     fn drop(&mut self) {
-        // Only a job that was half sent outlives its reader. It may have left a statement prepared.
+        // A job that was half sent may have left a statement prepared.
         if lock(&self.queue).jobs.iter().any(|job| matches!(job.state, State::Sending(_))) {
             self.link.mark_running();
             self.link.spoil();
@@ -154,6 +154,7 @@ impl Job {
             Step::Rows(batch, work) => (Some(batch), State::Receiving(work)),
             Step::Done(batch, outcome) => (batch, State::Ended(Ok(outcome))),
         };
+        let batch = batch.filter(|_| self.has_reader);
         if self.next.is_none() && self.backlog.as_ref().is_none_or(Store::is_empty) {
             self.next = batch;
         } else if let Some(batch) = batch {
@@ -162,11 +163,13 @@ impl Job {
         Ok(state)
     }
 
-    /// Ends the job, unless it is half sent: it must then go on, to close the transaction that it opened.
+    /// Ends the job, unless it is half sent: it must then go on, to close the transaction that it opened. In a held
+    /// transaction it is also followed to its end, since its error would be the cause of every later one.
     fn abandon(&mut self, link: &Link) {
-        self.has_reader = false;
+        (self.has_reader, self.next, self.backlog) = (false, None, None);
         match self.state {
             State::Sending(_) if link.is_connected() => return,
+            State::Receiving(_) if link.is_held() => return link.mark_running(),
             // tokio-postgres discards the replies that no one waits for.
             State::Receiving(_) => link.mark_running(),
             _ => {}
@@ -237,7 +240,7 @@ impl Drop for Reader {
         if let Ok(mine) = jobs.binary_search_by_key(&self.id, |job| job.id) {
             jobs[mine].abandon(link);
         }
-        jobs.retain(|job| job.has_reader || matches!(job.state, State::Sending(_)));
+        jobs.retain(|job| job.has_reader || !matches!(job.state, State::Ended(_)));
         waiting.set(self.id, None);
         // The jobs behind this one may have been waiting for it.
         waiting.wake_by_ref();
