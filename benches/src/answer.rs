@@ -18,6 +18,7 @@ pub(crate) trait Sink: Send {
 pub(crate) struct Discard;
 
 impl Sink for Discard {
+    #[inline]
     fn value(&mut self, _: usize, _: &Type, bytes: Option<&[u8]>) -> Result<()> {
         std::hint::black_box(bytes);
         Ok(())

@@ -53,10 +53,12 @@ impl Params {
 pub(super) struct Raw<'a>(&'a [u8]);
 
 impl<'a> FromSql<'a> for Raw<'a> {
+    #[inline]
     fn from_sql(_: &Type, bytes: &'a [u8]) -> Result<Self, Fault> {
         Ok(Self(bytes))
     }
 
+    #[inline]
     fn accepts(_: &Type) -> bool {
         true
     }
@@ -67,7 +69,7 @@ pub(super) async fn drain<Row, E: Error + Send + Sync + 'static>(
     rows: impl Stream<Item = Result<Row, E>>,
     columns: &Columns,
     sink: &mut impl Sink,
-    get: fn(&Row, usize) -> Result<Option<Raw<'_>>, E>,
+    get: impl Fn(&Row, usize) -> Result<Option<Raw<'_>>, E>,
 ) -> anyhow::Result<()> {
     let mut rows = pin!(rows);
     while let Some(row) = rows.try_next().await? {

@@ -1,7 +1,7 @@
 //! A large read of one table, in ranges of its pages.
 //!
 //! Such a read is bound by what each row costs its one backend to send. Several backends share the ranges, and each
-//! sends a range as an array for each column.
+//! sends a range as one value for each column.
 
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
@@ -28,13 +28,23 @@ const LEAST_SHRINKING: f64 = 6.0;
 /// More parts even out the connections' work, but each is sent the keys again.
 const PARTS_A_CONNECTION: usize = 8;
 
-/// The table's pages now, and whether any value is stored out of line. No row unless ranges of pages can be read.
+/// The table's pages now; whether any value may lie outside them, toasted or as the default of an added column; and
+/// whether some columns are still NOT NULL. No row unless ranges of pages can be read.
 const SIZE: &str = "SELECT pg_catalog.pg_relation_size(c.oid) / pg_catalog.current_setting('block_size')::int, \
-    reltoastrelid <> 0 AND pg_catalog.pg_relation_size(reltoastrelid) > 0 \
-    FROM pg_catalog.pg_class c JOIN pg_catalog.pg_am a ON a.oid = relam \
+    reltoastrelid <> 0 AND pg_catalog.pg_relation_size(reltoastrelid) > 0 OR long_default, not_null \
+    FROM pg_catalog.pg_class c JOIN pg_catalog.pg_am a ON a.oid = relam, LATERAL (\
+        SELECT COALESCE(pg_catalog.bool_or(pg_catalog.length(attmissingval::text) > 1000), false), \
+            COALESCE(pg_catalog.array_agg(attname::text) FILTER (WHERE attnotnull), '{}') @> $2 \
+        FROM pg_catalog.pg_attribute WHERE attrelid = c.oid) columns(long_default, not_null) \
     WHERE c.oid = pg_catalog.to_regclass($1) AND amname = 'heap' AND NOT relhassubclass \
     AND pg_catalog.current_setting('server_version_num')::int >= 140000 \
     AND pg_catalog.has_table_privilege(c.oid, 'SELECT')";
+
+/// A table as it is now.
+struct Size {
+    pages: usize,
+    form: Form,
+}
 
 /// The fragment's table, if so much of it will be read that parts pay.
 pub fn wanted<'a>(op: &Operator, fragment: &'a Fragment, env: &Env) -> Option<&'a Table> {
@@ -83,19 +93,15 @@ pub fn read<'a>(
 ) -> BoxStream<'a, Result<Batch>> {
     let start = async move {
         let session = &env.run.session;
-        let params = vec![Param { ty: Some(Type::TEXT), value: Some(table.sql.clone().into()) }];
-        let request = Request { params, cache: true, ..Request::once(SIZE, [Type::INT8, Type::BOOL], true) };
-        let size: Vec<Batch> = session.read(server, request).try_collect().await?;
-        let size = size.first().and_then(|size| size.columns[0].get(0).zip(size.columns[1].get(0)));
-        let form = size.map_or(Form::Whole, |(_, toasted)| fragment.form_of_parts(env.tree(), toasted != [0]));
-        let sql = fragment.sql_as(env.tree(), bits, None, form)?;
+        let size = size(fragment, table, server, &env).await?;
+        let sql = fragment.sql_as(env.tree(), bits, None, size.as_ref().map_or(Form::Whole, |size| size.form))?;
         let request = read::request(fragment, &sql, &filters, &env).await?;
-        let Some((pages, _)) = size else { return Ok(session.read(server, request)) };
-        let pages = u32::try_from(read_int(pages)?).unwrap_or(u32::MAX) as usize;
+        let Some(Size { pages, form }) = size else { return Ok(session.read(server, request)) };
+        let packed = fragment.packings(env.tree()).filter(|_| form == Form::Packed);
         let (connections, range) = divide(op, fragment, table, pages, &env);
         let count = connections * if filters.is_empty() { PARTS_A_CONNECTION } else { 1 };
         let part = |ranges: &[[u32; 2]]| {
-            let mut part = Request { cache: false, packed: form == Form::Packed, ..request.clone() };
+            let mut part = Request { cache: false, packed: packed.clone(), ..request.clone() };
             for ((input, _), param) in sql.inputs.iter().zip(&mut part.params) {
                 if let Input::Pages { end } = input {
                     let tids: Vec<_> = ranges.iter().map(|range| tid(range[usize::from(*end)])).collect();
@@ -113,6 +119,24 @@ pub fn read<'a>(
         Ok::<_, crate::Error>(session.read_parts(server, parts, connections))
     };
     stream::once(start).try_flatten().boxed()
+}
+
+async fn size(fragment: &Fragment, table: &Table, server: Server, env: &Env<'_>) -> Result<Option<Size>> {
+    let columns = fragment.outputs.iter().filter_map(|id| env.tree()[*id].table_column());
+    let not_null = columns.filter(|column| column.not_null).map(|column| Some(column.name.as_bytes()));
+    let params = vec![
+        Param { ty: Some(Type::TEXT), value: Some(table.sql.clone().into()) },
+        Param { ty: Some(Type::TEXT_ARRAY), value: Some(write_array(Type::TEXT.oid(), not_null)) },
+    ];
+    let request = Request { params, cache: true, ..Request::once(SIZE, [Type::INT8, Type::BOOL, Type::BOOL], true) };
+    let reply: Vec<Batch> = env.run.session.read(server, request).try_collect().await?;
+    let Some([Some(pages), Some(elsewhere), Some(not_null)]) =
+        reply.first().map(|row| [0, 1, 2].map(|at| row.columns[at].get(0)))
+    else {
+        return Ok(None);
+    };
+    let form = if not_null == [0] { Form::Ranges } else { fragment.form_of_parts(env.tree(), elsewhere != [0]) };
+    Ok(Some(Size { pages: u32::try_from(read_int(pages)?).unwrap_or(u32::MAX) as usize, form }))
 }
 
 /// The last has no end, since the table may have grown.

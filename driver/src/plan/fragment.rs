@@ -8,10 +8,13 @@ use crate::catalog::Table;
 use crate::error::Result;
 use crate::tree::{ColId, Def, Expr, Rel, SlotId, Step, Tree, Ty, Write};
 use crate::types::Type;
-use crate::value::Class;
+use crate::value::Packing;
 
 /// Most texts kept for one fragment.
 const MOST_TEXTS: usize = 64;
+
+/// A packed column takes two of the 1,664 that a result may have.
+const MOST_PACKED: usize = 831;
 
 /// Fewer rows than this are not worth reading in parts.
 pub const LARGE_READ: f64 = 20_000.0;
@@ -66,7 +69,7 @@ pub enum Form {
     Estimated,
     /// Over some ranges of its table's pages.
     Ranges,
-    /// As `Ranges`, with a row for each range and an array for each column.
+    /// As `Ranges`, with a row for each range that holds each column's values in their [`Packing`].
     Packed,
 }
 
@@ -218,19 +221,23 @@ impl Fragment {
         Ok(sql)
     }
 
-    /// An array holds at most 1 GB, which a range of pages cannot fill unless values are `toasted` or computed.
-    pub fn form_of_parts(&self, tree: &Tree, toasted: bool) -> Form {
-        let fits = |id: &ColId| match Class::of(tree[*id].ty.pg()).filter(|_| tree[*id].ty.data.is_builtin()) {
-            Some(Class::Text | Class::PaddedText | Class::Bytes) if !tree[*id].ty.is(&Type::UUID) => {
-                !toasted && tree[*id].base.is_some()
-            }
-            class => class.is_some(),
+    /// A `bytea` holds at most 1 GB, which a range of pages cannot fill unless values are computed or lie `elsewhere`.
+    pub fn form_of_parts(&self, tree: &Tree, elsewhere: bool) -> Form {
+        let fits = |(id, packing): (&ColId, &Packing)| {
+            !packing.is_unbounded() || tree[*id].ty.data.is_enum() || (!elsewhere && tree[*id].base.is_some())
         };
-        if !self.grouped && !self.outputs.is_empty() && self.outputs.iter().all(fits) {
-            Form::Packed
-        } else {
-            Form::Ranges
-        }
+        let packings = self.packings(tree).filter(|all| !self.grouped && (1..=MOST_PACKED).contains(&all.len()));
+        if packings.is_some_and(|all| self.outputs.iter().zip(&*all).all(fits)) { Form::Packed } else { Form::Ranges }
+    }
+
+    /// Each output's, if all have one.
+    pub fn packings(&self, tree: &Tree) -> Option<Arc<[Packing]>> {
+        let packing = |(id, wire): (&ColId, &Type)| {
+            let not_null = tree[*id].table_column().is_some_and(|column| column.not_null);
+            // From shards, any user-defined type comes as `bytea`, of a length that is not known.
+            Packing::of(tree[*id].ty.pg(), not_null).and(Packing::of(wire, not_null))
+        };
+        self.outputs.iter().zip(&*self.wire_types).map(packing).collect()
     }
 
     /// The tables that it scans.

@@ -82,7 +82,7 @@ pub async fn hold_snapshot(link: Arc<Link>, export: bool) -> Result<Step> {
         if connection.client.execute_typed(MAY_EXPORT, &[]).await.map_err(from_server)? > 0 {
             let stream =
                 connection.client.query_typed_raw("SELECT pg_catalog.pg_export_snapshot()", [] as [(i32, _); 0]);
-            let shape = Shape { columns: [Type::TEXT].into(), packed: false };
+            let shape = Shape { columns: [Type::TEXT].into(), packed: None };
             if let Step::Rows(batch, _) | Step::Done(Some(batch), _) =
                 Rows::new(stream.await.map_err(from_server)?, shape).next().await?
             {

@@ -29,6 +29,7 @@ use tokio_postgres::types::Type;
 
 use crate::lock;
 use crate::memory::Budget;
+use crate::value::Packing;
 
 pub use cluster::Cluster;
 pub use errors::closed;
@@ -76,9 +77,9 @@ pub struct Request {
     pub plain: bool,
     /// It reads a table or a cursor. Otherwise it may run on a spare connection, out of turn.
     pub tables: bool,
-    /// It returns `array_agg` of each of `columns`, which is unpacked into rows. None of them may be an array, and a
-    /// domain must be cast to its base type.
-    pub packed: bool,
+    /// Each row stands for many. It has a NULL of each of `columns`, which shows the type; the count of rows; and each
+    /// column's values, packed like this.
+    pub packed: Option<Arc<[Packing]>>,
 }
 
 impl Request {
@@ -91,7 +92,7 @@ impl Request {
             cache: false,
             plain,
             tables: true,
-            packed: false,
+            packed: None,
         }
     }
 }

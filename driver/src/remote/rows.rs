@@ -4,6 +4,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::Poll;
 
+use bytes::Bytes;
 use futures::{FutureExt, StreamExt};
 use tokio_postgres::types::Type;
 use tokio_postgres::{Column, RowStream};
@@ -13,7 +14,7 @@ use super::pipeline::{Outcome, Step, Work};
 use super::tap;
 use super::types::Raw;
 use crate::error::{Error, Result};
-use crate::value::{self, Batch};
+use crate::value::{self, Batch, Packing, read_int};
 
 /// A batch ends with the bundle of rows that passes either.
 const BATCH_ROWS: usize = 4096;
@@ -22,44 +23,46 @@ const BATCH_BYTES: usize = 1 << 20;
 /// The result that the plan expects.
 pub struct Shape {
     pub columns: Arc<[Type]>,
-    pub packed: bool,
+    pub packed: Option<Arc<[Packing]>>,
 }
 
 impl Shape {
-    /// A packed result names its elements' types in each array, where [`unpack`](Self::unpack) checks them.
+    fn width(&self) -> usize {
+        self.columns.len() + self.packed.as_ref().map_or(0, |packings| 1 + packings.len())
+    }
+
     pub fn check(&self, found: &[Column]) -> Result<()> {
-        if found.len() != self.columns.len() {
-            return Err(schema_changed(format!("it returns {} columns, not {}", found.len(), self.columns.len())));
+        if found.len() != self.width() {
+            return Err(schema_changed(format!("it returns {} columns, not {}", found.len(), self.width())));
         }
-        let differs = |(column, planned): &(&Column, &Type)| !self.packed && tap::type_oid(column) != planned.oid();
-        match found.iter().zip(&*self.columns).find(differs) {
+        match found.iter().zip(&*self.columns).find(|(column, planned)| tap::type_oid(column) != planned.oid()) {
             Some((column, planned)) => Err(schema_changed(format!("\"{}\" is not of type {planned}", column.name()))),
             None => Ok(()),
         }
     }
 
-    fn unpack(&self, arrays: &Batch, row: usize) -> Result<Batch> {
-        let column = |(arrays, planned): (&value::Column, &Type)| {
-            value::elements(arrays, row, planned.oid())
-                .ok_or_else(|| schema_changed(format!("a column is not of type {planned}")))
-        };
-        let columns = arrays.columns.iter().zip(&*self.columns).map(column).collect::<Result<Vec<_>>>()?;
-        match columns.first().map(value::Column::len) {
-            Some(rows) if columns.iter().all(|column| column.len() == rows) => Ok(Batch { columns, rows }),
-            _ => Err(Error::internal("a packed result needs arrays of one length")),
-        }
-    }
-
     /// `messages` are `rows` DataRow messages.
     fn decode(&self, messages: Vec<u8>, rows: usize) -> Result<Batch> {
-        let width = self.columns.len();
-        let batch = Batch::from_data_rows(messages.into(), rows, width);
-        let batch = batch.ok_or_else(|| Error::internal("the server sent a malformed row"))?;
-        if !self.packed {
-            return Ok(batch);
-        }
-        Ok(Batch::concat(&(0..rows).map(|row| self.unpack(&batch, row)).collect::<Result<Vec<_>>>()?, width))
+        let batch = Batch::from_data_rows(messages.into(), rows, self.width()).ok_or_else(malformed)?;
+        let Some(packings) = &self.packed else { return Ok(batch) };
+        let each = (0..rows).map(|row| unpack(&batch.columns[packings.len()..], row, packings));
+        Ok(Batch::concat(&each.collect::<Result<Vec<_>>>()?, packings.len()))
     }
+}
+
+/// `columns` are the count and the packed values.
+fn unpack(columns: &[value::Column], row: usize, packings: &[Packing]) -> Result<Batch> {
+    let rows = usize::try_from(read_int(columns[0].get(row).ok_or_else(malformed)?)?).map_err(|_| malformed())?;
+    let column = |(packed, packing): (&value::Column, &Packing)| {
+        let unpack = |packed: Bytes| packing.unpack(&packed, rows.min(packed.len() + 1)).ok_or_else(malformed);
+        let column = packed.bytes(row).map(unpack).transpose()?.unwrap_or_default();
+        if column.len() == rows { Ok(column) } else { Err(schema_changed("a column is no longer NOT NULL".into())) }
+    };
+    Ok(Batch { columns: columns[1..].iter().zip(packings).map(column).collect::<Result<_>>()?, rows })
+}
+
+fn malformed() -> Error {
+    Error::internal("the server sent a malformed row")
 }
 
 pub struct Rows {
@@ -98,7 +101,7 @@ impl Rows {
         let (mut messages, mut rows) = (Vec::new(), 0);
         let mut ended = false;
         // A packed row is a batch already, and to join several would copy them.
-        while rows < if self.shape.packed { 1 } else { BATCH_ROWS } && messages.len() < BATCH_BYTES {
+        while rows < if self.shape.packed.is_some() { 1 } else { BATCH_ROWS } && messages.len() < BATCH_BYTES {
             let next = match futures::poll!(self.stream.next()) {
                 Poll::Ready(next) => next,
                 Poll::Pending if rows == 0 => self.stream.next().await,

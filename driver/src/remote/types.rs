@@ -110,7 +110,7 @@ impl Lookup<'_> {
         let params = vec![Param { ty: Some(Type::OID), value: Some(oid.to_be_bytes().to_vec().into()) }];
         let columns = TYPE_COLUMNS.into();
         let request =
-            Request { sql: TYPE.into(), params, columns, cache: true, plain: true, tables: true, packed: false };
+            Request { sql: TYPE.into(), params, columns, cache: true, plain: true, tables: true, packed: None };
         let (batches, _) = self.session.execute(self.server, request).await?;
         let row = batches.first().ok_or_else(|| schema_changed(format!("type {oid} no longer exists")))?;
         let kind = match (cell::<i8>(row, 2)? as u8, cell::<u32>(row, 4)?) {

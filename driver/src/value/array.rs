@@ -50,15 +50,6 @@ pub fn read_array(array: &[u8]) -> Result<(Dimensions, Vec<Option<&[u8]>>)> {
     Ok((dimensions, elements))
 }
 
-/// The elements of one of `arrays`, with no copy, and none for NULL. `None` unless it is a list of that type.
-pub fn elements(arrays: &Column, row: usize, element_oid: u32) -> Option<Column> {
-    let Some(mut rest) = arrays.bytes(row) else { return Some(Column::default()) };
-    let mut word = || rest.try_get_u32().ok();
-    let (depth, _has_nulls, found_oid, count, _lower_bound) = (word()?, word()?, word()?, word()?, word()?);
-    let elements = (depth == 1 && found_oid == element_oid).then(|| Column::split_from(&mut rest, count as usize))?;
-    elements.filter(|_| rest.is_empty())
-}
-
 pub fn flatten_arrays(arrays: &Column) -> Result<FlatArrays> {
     let [mut rows, mut marks, mut present, mut values] = [(); 4].map(|()| ColumnBuilder::with_capacity(arrays.len()));
     let (mut dimensions, mut elements, mut mark) = (Vec::new(), Vec::new(), Vec::new());

@@ -1,5 +1,7 @@
 //! Rows held by column, as undecoded wire bytes.
 
+use std::ops::Range;
+
 use bytes::Bytes;
 
 /// A row number that stands for a row of NULLs.
@@ -97,7 +99,7 @@ impl Batch {
         Batch { columns, rows: rows.len() }
     }
 
-    pub fn slice(&self, rows: std::ops::Range<usize>) -> Batch {
+    pub fn slice(&self, rows: Range<usize>) -> Batch {
         let columns = self.columns.iter().map(|column| column.slice(rows.clone())).collect();
         Batch { columns, rows: rows.len() }
     }
@@ -171,12 +173,24 @@ impl Column {
         Column { data: self.data.clone(), cells: rows.iter().map(cell).collect::<Vec<_>>().into() }
     }
 
-    pub fn slice(&self, rows: std::ops::Range<usize>) -> Column {
+    pub fn slice(&self, rows: Range<usize>) -> Column {
         Column { data: self.data.clone(), cells: self.cells[rows].to_vec().into() }
     }
 
     pub fn size(&self) -> usize {
         self.iter().map(|value| size_of::<Cell>() + value.map_or(0, <[u8]>::len)).sum()
+    }
+
+    /// The values at those places in `data`, of which there should be `expected`.
+    #[inline]
+    pub fn within(data: &Bytes, places: impl Iterator<Item = Option<Range<usize>>>, expected: usize) -> Column {
+        // A long value needs its length before it.
+        if data.len() >= LONG {
+            return places.map(|place| place.map(|place| &data[place])).collect();
+        }
+        let mut cells = Vec::with_capacity(expected);
+        places.for_each(|place| cells.push(place.map_or(NULL, |place| Cell::new(place.start, place.len()))));
+        Column { data: data.clone(), cells: cells.into() }
     }
 
     /// Takes `rows` values off the front of `wire`, where each follows its length, and copies none.

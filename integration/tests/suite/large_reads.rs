@@ -2,6 +2,8 @@
 
 use fedjoin::Driver;
 
+use crate::production::migrations::agrees;
+use crate::production::promptly;
 use crate::production::service::Service;
 
 const EVENTS: &str = "
@@ -31,18 +33,18 @@ async fn parts_hold_every_row_once_however_they_are_sent() {
     let service = Service::new(1).await;
     service.in_sales(EVENTS).await;
     let driver = service.driver().await;
-    let (packed, rest) = (format!("SELECT e.id, e.level, e.price, e.code, e.body, c.name {FROM}"), "e.list, e.kind");
-    assert!(parts(&service, &driver, &packed).await.contains("array_agg"));
-    assert!(!parts(&service, &driver, &format!("SELECT {rest}, c.name {FROM}")).await.contains("array_agg"));
+    let (packed, rest) = (format!("SELECT e.id, e.level, e.price, e.code, e.kind, e.body, c.name {FROM}"), "e.list");
+    assert!(parts(&service, &driver, &packed).await.contains("string_agg"));
+    assert!(!parts(&service, &driver, &format!("SELECT {rest}, c.name {FROM}")).await.contains("string_agg"));
 
     // The statistics now know of less than half the pages, and the first ranges are empty.
     service.in_sales("INSERT INTO events SELECT * FROM events; DELETE FROM events WHERE id < 4000").await;
-    assert!(parts(&service, &driver, &packed).await.contains("array_agg"));
+    assert!(parts(&service, &driver, &packed).await.contains("string_agg"));
 
-    // A value stored out of line can be so large that a range's array would pass PostgreSQL's limit.
+    // A value stored out of line can be so large that a packed range would pass PostgreSQL's limit.
     let long = "(SELECT string_agg(md5(n::text), '') FROM generate_series(1, 1000) n)";
     service.in_sales(&format!("UPDATE events SET body = {long} WHERE id = 5000")).await;
-    assert!(!parts(&service, &driver, &packed).await.contains("array_agg"));
+    assert!(!parts(&service, &driver, &packed).await.contains("string_agg"));
 }
 
 #[tokio::test]
@@ -66,4 +68,73 @@ async fn groups_that_span_ranges_are_merged() {
         (SELECT visitor, count(*), avg(minutes) AS mean FROM visits GROUP BY visitor HAVING sum(minutes) > 11) v
         WHERE c.id = (v.visitor + v.count) % 5000";
     assert!(parts(&service, &service.driver().await, sql).await.contains("GROUP BY"));
+}
+
+#[tokio::test]
+async fn packed_columns_follow_their_table() {
+    for shards in [1, 2] {
+        let service = Service::new(shards).await;
+        let columns = "ALTER TABLE orders ALTER total SET NOT NULL, ADD level level DEFAULT 1, ADD stage stage,
+            ADD code bytea NOT NULL DEFAULT '\\x00ff'";
+        let types = "CREATE DOMAIN level AS int; CREATE TYPE kind AS ENUM ('view', 'buy'); CREATE DOMAIN stage AS kind";
+        service.in_sales(&format!("DROP VIEW stuck_orders; {types}; {columns}")).await;
+        service.in_sales("UPDATE orders SET stage = 'buy' WHERE id % 3 = 0").await;
+        let driver = service.driver().await;
+        let sql = "SELECT o.total, o.level, o.stage, o.code, c.name FROM customers c
+            FULL JOIN (SELECT /*+ LOCAL_PARALLEL(orders, 2) */ *, abs(tenant) AS size FROM orders) o ON c.id = o.size";
+        assert!(parts(&service, &driver, sql).await.contains("string_agg"));
+        for migration in [
+            "ALTER TABLE orders ALTER total DROP NOT NULL; UPDATE orders SET total = NULL WHERE id > 1990",
+            "ALTER TABLE orders ALTER tenant TYPE numeric USING tenant + 0.2",
+            "ALTER TABLE orders ALTER level TYPE numeric USING level + 0.2",
+        ] {
+            service.in_sales(migration).await;
+            agrees(&service, &driver, sql, migration).await;
+        }
+    }
+}
+
+#[tokio::test]
+async fn groups_in_ranges_take_any_filter() {
+    let service = Service::new(2).await;
+    let sql = "SELECT count(*), sum(n) FROM customers c,
+        (SELECT /*+ LOCAL_PARALLEL(orders, 2) */ id + 0 AS id, count(*) AS n FROM orders GROUP BY 1) o
+        WHERE o.id < c.id AND c.id <= 3";
+    let text = parts(&service, &service.driver().await, sql).await;
+    assert!(text.contains("GROUP BY") && text.contains("EXISTS"), "{text}");
+}
+
+#[tokio::test]
+async fn the_error_of_an_abandoned_read_is_not_hidden_behind_the_next() {
+    let service = Service::new(1).await;
+    service.in_sales(EVENTS).await;
+    let sql =
+        "(SELECT 1 FROM (SELECT id FROM events WHERE 1 / (id - 24000) < 5) e FULL JOIN customers USING (id) LIMIT 1)
+        UNION ALL SELECT count(*)::int FROM events";
+    match service.driver().await.query(sql, &[]).await {
+        Ok(rows) => assert_eq!(rows.iter().map(|row| row.get(0)).collect::<Vec<i32>>(), [1, 25000]),
+        Err(error) => assert_eq!(error.code(), Some(&fedjoin::SqlState::DIVISION_BY_ZERO)),
+    }
+}
+
+/// Every pair has equal keys, and there are far too many to try them all.
+#[tokio::test]
+async fn a_semi_join_stops_at_each_rows_first_match() {
+    let service = Service::new(1).await;
+    let table = |name, rows| {
+        format!("CREATE TABLE {name} AS SELECT generate_series(1, {rows}) AS id, 0 AS key; ANALYZE {name}")
+    };
+    service.in_crm(&table("few", 30_000)).await;
+    service.in_sales(&table("many", 50_000)).await;
+    let driver = service.driver().await;
+    for (a, b) in [("few", "many"), ("many", "few")] {
+        for (not, test) in
+            [("", "b.id <> a.id"), ("NOT", "b.id % 1000 <> a.id"), ("", "b.id % 700 >= a.id % 701 - 690")]
+        {
+            let sql = format!(
+                "SELECT count(*), sum(id) FROM {a} a WHERE {not} EXISTS (SELECT FROM {b} b WHERE b.key = a.key AND {test})"
+            );
+            promptly(service.check(&driver, &sql)).await;
+        }
+    }
 }

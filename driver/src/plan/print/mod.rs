@@ -27,6 +27,7 @@ pub fn statement(
     form: Form,
 ) -> Result<Sql> {
     let mut printer = Printer { estimating: form == Form::Estimated, ..Printer::new(tree, fragment)? };
+    printer.range = matches!(form, Form::Ranges | Form::Packed).then(|| printer.alias("pages"));
     let probe = filters.iter().position(|filter| filter.reach.probes);
     let others = filters.iter().enumerate().filter(|(at, _)| Some(*at) != probe);
     let others: Vec<&Expr> = others.map(|(_, filter)| &filter.predicate).collect();
@@ -43,7 +44,7 @@ pub fn statement(
     }
     let items = printer.outputs(fragment)?;
     let text = match (form, most.filter(|_| fragment.paged.is_none())) {
-        (Form::Ranges | Form::Packed, _) => printer.parts(select, fragment, items, form),
+        (Form::Ranges | Form::Packed, _) => printer.parts(select, fragment, items, form)?,
         // This limit is not meant to be reached. If the server's planner saw it, it would bet on finding that many rows
         // soon, and scan where an index serves.
         (_, Some(most)) => {
@@ -67,6 +68,8 @@ struct Printer<'a> {
     estimating: bool,
     /// The alias of the last table.
     scanned: String,
+    /// The alias of the range of pages that the one table is read in.
+    range: Option<String>,
     columns: HashMap<ColId, String>,
     aliases: HashSet<String>,
     /// The name and columns of each recursive CTE being printed.
@@ -136,7 +139,17 @@ impl<'a> Printer<'a> {
     fn new(tree: &'a Tree, fragment: &Fragment) -> Result<Self> {
         let (catalog, (columns, aliases, recursions, inputs)) =
             (tree.spaces.catalog(fragment.space)?, Default::default());
-        Ok(Printer { tree, catalog, estimating: false, scanned: String::new(), columns, aliases, recursions, inputs })
+        Ok(Printer {
+            tree,
+            catalog,
+            estimating: false,
+            scanned: String::new(),
+            range: None,
+            columns,
+            aliases,
+            recursions,
+            inputs,
+        })
     }
 
     fn outputs(&self, fragment: &Fragment) -> Result<Vec<String>> {

@@ -92,7 +92,8 @@ impl Printer<'_> {
         }
         let sample = scan.sample.as_ref().map_or(String::new(), |sample| format!(" {sample}"));
         let from = format!("{}{} {alias}{sample}", if scan.only { "ONLY " } else { "" }, scan.table.sql);
-        Select { columns: scan.columns.iter().map(|(id, _)| *id).collect(), from, ..Select::default() }
+        let (columns, conditions) = (scan.columns.iter().map(|(id, _)| *id).collect(), self.within_range(&alias));
+        Select { columns, from, conditions: Vec::from_iter(conditions), ..Select::default() }
     }
 
     pub(super) fn joinable(&mut self, rel: &Rel) -> Result<Select> {

@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 
 use super::*;
-use crate::value::Batch;
+use crate::value::{Batch, Packing};
 
 const TABLE: &str = "CREATE TABLE t AS SELECT g AS n, 'old' AS v FROM generate_series(0, 7999) g";
 
@@ -77,6 +77,7 @@ async fn packed_rows_are_the_plain_rows() {
     let setup = "CREATE TABLE t AS SELECT nullif(g, 7) AS n, repeat('x', nullif(g % 50, 3)) AS v FROM generate_series(1, 9000) g";
     let fixture = Fixture::new(1, setup).await;
     let session = fixture.session(false, false).await;
+    let packings = |not_null| [Type::INT4, Type::TEXT].map(|ty| Packing::of(&ty, not_null).unwrap());
     let read = async |sql: &str, packed| {
         let request = Request { columns: [Type::INT4, Type::TEXT].into(), packed, ..request(sql) };
         let batches: Vec<_> = session.read(SERVER, request).try_collect().await?;
@@ -84,13 +85,18 @@ async fn packed_rows_are_the_plain_rows() {
         let owned = |column: &crate::value::Column| column.iter().map(|value| value.map(<[u8]>::to_vec)).collect();
         Result::<Vec<Vec<_>>>::Ok(Batch::concat(&batches, 2).columns.iter().map(owned).collect())
     };
-    for condition in ["true", "false"] {
-        let packed = read(&format!("SELECT array_agg(n), array_agg(v) FROM t WHERE {condition}"), true).await;
-        assert_eq!(packed.unwrap(), read(&format!("SELECT n, v FROM t WHERE {condition}"), false).await.unwrap());
+    let packed = async |ty: &str, not_null: bool, condition: &str| {
+        let [n, v] = packings(not_null);
+        let (n, v) = (n.sql("n", "int4send"), v.sql("v", "textsend"));
+        let sql = format!("SELECT NULL::{ty}, NULL::text, count(*), {n}, {v} FROM t WHERE {condition}");
+        read(&sql, Some(packings(not_null).into())).await
+    };
+    for (not_null, condition) in [(false, "true"), (false, "false"), (true, "n > 0"), (true, "false")] {
+        let plain = read(&format!("SELECT n, v FROM t WHERE {condition}"), None).await.unwrap();
+        assert_eq!(packed("int4", not_null, condition).await.unwrap(), plain);
     }
-    for retyped in ["n::float4", "ARRAY[n]"] {
-        let error = read(&format!("SELECT array_agg({retyped}), array_agg(v) FROM t"), true).await.unwrap_err();
-        assert_eq!(error.kind(), ErrorKind::SchemaChanged);
+    for (ty, not_null, condition) in [("float4", false, "true"), ("int4", true, "true"), ("int4", true, "n IS NULL")] {
+        assert_eq!(packed(ty, not_null, condition).await.unwrap_err().kind(), ErrorKind::SchemaChanged);
     }
     let bare = Request { columns: [].into(), ..request("SELECT FROM t") };
     assert_eq!(session.execute(SERVER, bare).await.unwrap().0.iter().map(|batch| batch.rows).sum::<usize>(), 9000);

@@ -3,6 +3,7 @@
 mod arithmetic;
 mod arrays;
 mod order;
+mod packing;
 mod samples;
 
 use bytes::BytesMut;
