@@ -63,6 +63,13 @@ impl Estimate {
         Estimate { rows: self.rows * share, scanning, moving: self.moving * share, ..self }
     }
 
+    /// Whether an index finds the rows of `keys` keys for less than a scan that `connections` share, each with all keys.
+    pub fn by_index(reach: &Reach, keys: f64, connections: usize) -> bool {
+        let fetched = reach.table_rows * (keys / reach.domain).min(1.0);
+        let scanned = reach.scan_cost + reach.table_rows * TEST + keys * KEY * connections as f64;
+        reach.indexed && keys * INDEXED_KEY + fetched * INDEXED_ROW < scanned
+    }
+
     /// How many rows cost as much to move as the servers' work.
     pub fn work_in_rows(&self) -> f64 {
         self.scanning / ROW

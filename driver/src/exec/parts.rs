@@ -1,4 +1,4 @@
-//! A large read of one table, in ranges of its pages.
+//! A large read of one table, in ranges of its pages or of its filter's keys.
 //!
 //! Such a read is bound by what each row costs its one backend to send. Several backends share the ranges, and each
 //! sends a range as one value for each column.
@@ -6,7 +6,8 @@
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 
-use super::estimate::estimate;
+use super::estimate::{Estimate, estimate};
+use super::threads::aside;
 use super::{Env, read};
 use crate::catalog::Table;
 use crate::error::Result;
@@ -79,9 +80,12 @@ fn divide(op: &Operator, fragment: &Fragment, table: &Table, pages: usize, env: 
             false => (connections, (pages as f64 * RANGE_GROUPS / table.rows) as usize),
         };
     }
-    let most = MOST_CONNECTIONS.min(env.run.budget.limit() / MEMORY_A_CONNECTION);
-    let connections = fragment.connections.unwrap_or(connections.min(most)).min(pages).max(1);
+    let connections = fragment.connections.unwrap_or(connections.min(most_connections(env))).min(pages).max(1);
     (connections, range.min(pages.div_ceil(connections)).max(1))
+}
+
+fn most_connections(env: &Env) -> usize {
+    MOST_CONNECTIONS.min(env.run.budget.limit() / MEMORY_A_CONNECTION)
 }
 
 /// `bits` and `filters` are as for the whole read.
@@ -93,6 +97,13 @@ pub fn read<'a>(
 ) -> BoxStream<'a, Result<Batch>> {
     let start = async move {
         let session = &env.run.session;
+        if let Some(parts) = by_keys(fragment, bits, &filters, &env).await? {
+            let connections = most_connections(&env).max(1);
+            env.run.record(op, |record| {
+                record.note(format!("read in ranges of keys, over up to {connections} connections"))
+            });
+            return Ok(session.read_parts(server, parts, connections));
+        }
         let size = size(fragment, table, server, &env).await?;
         let sql = fragment.sql_as(env.tree(), bits, None, size.as_ref().map_or(Form::Whole, |size| size.form))?;
         let request = read::request(fragment, &sql, &filters, &env).await?;
@@ -119,6 +130,34 @@ pub fn read<'a>(
         Ok::<_, crate::Error>(session.read_parts(server, parts, connections))
     };
     stream::once(start).try_flatten().boxed()
+}
+
+/// A statement for each range of the keys, if an index serves them best. Given them all, a server would scan.
+async fn by_keys<'a>(
+    fragment: &Fragment,
+    bits: u64,
+    filters: &read::Filters<'a>,
+    env: &Env<'a>,
+) -> Result<Option<Vec<Request>>> {
+    let [(filter, keys)] = &filters[..] else { return Ok(None) };
+    // No row may equal two keys.
+    let ([(id, ty)], None) = (&filter.keys[..], fragment.connections) else { return Ok(None) };
+    let shards = env.run.routes.of(fragment).len() as f64;
+    let count = keys.rows() as f64 * if filter.routed.is_some() { shards } else { 1.0 };
+    if !(ty.is_int() || ty.is(&Type::UUID)) || !Estimate::by_index(&filter.reach, count, most_connections(env)) {
+        return Ok(None);
+    }
+    let (sql, column) = (fragment.sql(env.tree(), bits, None)?, keys.get(*id)?.clone());
+    let order = aside(true, move || {
+        let mut order: Vec<u32> = (0..column.len() as u32).collect();
+        order.sort_unstable_by_key(|row| column.get(*row as usize));
+        Ok(order)
+    });
+    let mut parts = Vec::new();
+    for rows in order.await?.chunks(read::few_keys(filter)) {
+        parts.push(read::request(fragment, &sql, &[(*filter, keys.take(rows))], env).await?);
+    }
+    Ok(Some(parts).filter(|parts| !parts.is_empty()))
 }
 
 async fn size(fragment: &Fragment, table: &Table, server: Server, env: &Env<'_>) -> Result<Option<Size>> {

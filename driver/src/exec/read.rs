@@ -182,10 +182,7 @@ pub async fn request<'a>(
         };
         params.push(Param { ty: ty.clone(), value });
     }
-    let few = |(filter, keys): &(&Filter, Frame)| {
-        let by_index = keys.rows() <= FEW_INDEXED_KEYS.max((filter.reach.domain * SMALL_SHARE).min(4096.0) as usize);
-        keys.rows() <= FEW_KEYS || (filter.reach.indexed && by_index)
-    };
+    let few = |(filter, keys): &(&Filter, Frame)| keys.rows() <= few_keys(filter);
     let sent: f64 = fragment.slots.iter().filter_map(|slot| env.count(*slot)).sum();
     Ok(Request {
         params,
@@ -193,6 +190,11 @@ pub async fn request<'a>(
         tables: fragment.tables,
         ..Request::once(sql.text.clone(), fragment.wire_types.clone(), fragment.plain)
     })
+}
+
+/// The most keys that a generic plan serves well.
+pub fn few_keys(Filter { reach, .. }: &Filter) -> usize {
+    if reach.indexed { FEW_INDEXED_KEYS.max((reach.domain * SMALL_SHARE).min(4096.0) as usize) } else { FEW_KEYS }
 }
 
 pub fn step_limit(step: &Step, run: &Run) -> usize {

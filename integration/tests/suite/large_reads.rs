@@ -138,3 +138,20 @@ async fn a_semi_join_stops_at_each_rows_first_match() {
         }
     }
 }
+
+#[tokio::test]
+async fn many_keys_are_shared_out_where_an_index_serves_them() {
+    let service = Service::new(1).await;
+    let wanted = "CREATE TABLE wanted AS SELECT n * 13 % 150001 - 50 AS id FROM generate_series(1, 21000) n;
+        INSERT INTO wanted SELECT * FROM wanted LIMIT 500; ANALYZE wanted";
+    let items =
+        "CREATE TABLE items AS SELECT n::bigint AS id, repeat('x', 200) AS body FROM generate_series(1, 150000) n;
+        CREATE INDEX ON items (id); ANALYZE items";
+    service.in_crm(wanted).await;
+    service.in_sales(items).await;
+    let (driver, sql) =
+        (service.driver().await, "SELECT count(*), sum(i.id + w.id) FROM wanted w JOIN items i USING (id)");
+    service.check(&driver, sql).await;
+    let plan = driver.explain_analyze(sql, &[]).await.unwrap().to_string();
+    assert!(plan.contains("read in ranges of keys"), "{plan}");
+}
