@@ -79,3 +79,26 @@ FROM sales.orders o
 GROUP BY 1
 HAVING count(*) >= ALL (SELECT count(*) FROM crm.tickets GROUP BY customer_id)
     AND (min(order_id), 1) > (SELECT min(ticket_id), 2 FROM crm.tickets);
+
+-- case: not_in_between_columns_without_nulls
+SELECT c.customer_id FROM crm.customers c WHERE c.customer_id NOT IN (SELECT order_id FROM sales.orders WHERE order_id % 3 = 0);
+
+-- case: not_in_a_padded_column_without_nulls
+SELECT c.customer_id FROM crm.customers c
+WHERE c.customer_id NOT IN (SELECT b.order_id FROM sales.orders a LEFT JOIN sales.orders b ON b.order_id = a.order_id * 3);
+
+-- case: padded_column_without_nulls_not_in
+SELECT c.customer_id, r.region_id FROM crm.customers c LEFT JOIN crm.regions r USING (region_id)
+WHERE r.region_id NOT IN (SELECT order_id FROM sales.orders WHERE order_id % 3 = 0);
+
+-- case: not_in_a_rolled_up_column_without_nulls
+SELECT c.customer_id FROM crm.customers c
+WHERE c.customer_id NOT IN (SELECT order_id FROM sales.orders WHERE order_id % 3 = 0 GROUP BY ROLLUP (order_id));
+
+-- case: row_not_in_with_one_column_that_has_nulls
+SELECT c.customer_id FROM crm.customers c
+WHERE (c.customer_id, c.referred_by) NOT IN (SELECT order_id, customer_id FROM sales.orders);
+
+-- case: correlated_not_in_between_columns_without_nulls
+SELECT c.customer_id FROM crm.customers c
+WHERE c.customer_id NOT IN (SELECT o.order_id FROM sales.orders o WHERE o.customer_id <= c.referred_by);
