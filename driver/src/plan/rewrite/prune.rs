@@ -56,6 +56,17 @@ fn keep(rel: &mut Rel, read: &mut HashSet<ColId>) {
         _ => rel.inputs.len(),
     };
     let (shared, apart) = rel.inputs.split_at_mut(alternatives);
-    apart.iter_mut().for_each(|input| keep(input, &mut read.clone()));
+    let each: Vec<HashSet<ColId>> = apart
+        .iter_mut()
+        .map(|input| {
+            let mut own = read.clone();
+            keep(input, &mut own);
+            own
+        })
+        .collect();
+    // A page's driver gives what any alternative reads of its slot.
+    if shared.is_empty() {
+        read.extend(each.into_iter().flatten());
+    }
     shared.iter_mut().rev().for_each(|input| keep(input, read));
 }

@@ -49,10 +49,16 @@ impl Service<'_> {
         }
         service.in_crm(CRM).await;
         service.in_sales(SALES).await;
-        for (shard, database) in service.sales.iter().enumerate() {
-            service.run(database, &format!("DELETE FROM orders WHERE id % {shards} <> {shard}; ANALYZE orders")).await;
-        }
+        service.keep_own_orders().await;
         service
+    }
+
+    /// Leaves each shard the orders that belong there.
+    pub async fn keep_own_orders(&self) {
+        let shards = self.sales.len();
+        for (shard, database) in self.sales.iter().enumerate() {
+            self.run(database, &format!("DELETE FROM orders WHERE id % {shards} <> {shard}; ANALYZE orders")).await;
+        }
     }
 
     pub async fn run(&self, database: &str, sql: &str) {
