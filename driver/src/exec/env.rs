@@ -1,16 +1,15 @@
 //! What an operator can see as it runs: the rows in slots, and the results that are computed once.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use futures::FutureExt;
-use futures::future::{BoxFuture, WeakShared};
 
 use super::frame::{Frame, Held};
 use super::learn::Basis;
+use super::once::Once;
+use super::spill::{Hoard, Stock};
 use super::{Run, open, streams};
 use crate::error::{Error, Result};
-use crate::lock;
 use crate::plan::Operator;
 use crate::tree::{SlotId, Tree};
 
@@ -19,7 +18,7 @@ pub struct Env<'a> {
     pub run: &'a Run,
     pub basis: Basis,
     slots: Option<Arc<Slot>>,
-    kept: Arc<Mutex<HashMap<usize, Kept<'a>>>>,
+    kept: Arc<Kept<'a>>,
 }
 
 struct Slot {
@@ -30,10 +29,10 @@ struct Slot {
     next: Option<Arc<Slot>>,
 }
 
-enum Kept<'a> {
-    /// Any of those who wait drives it, since the one who began it may be paused.
-    Coming(Option<WeakShared<BoxFuture<'a, Result<Arc<Held>>>>>),
-    Here(Arc<Held>),
+#[derive(Default)]
+struct Kept<'a> {
+    ctes: Once<'a, Stock>,
+    subplans: Once<'a, Held>,
 }
 
 impl<'a> Env<'a> {
@@ -78,31 +77,20 @@ impl<'a> Env<'a> {
         streams::collect(open(op, self), &op.columns, self.run).await
     }
 
-    pub async fn cte(&self, index: usize) -> Result<Arc<Held>> {
-        self.once(self.run.plan.ctes[index].as_ref().ok_or_else(|| Error::internal("a CTE has no body"))?).await
+    pub async fn cte(&self, index: usize) -> Result<Arc<Stock>> {
+        let op = self.run.plan.ctes[index].as_ref().ok_or_else(|| Error::internal("a CTE has no body"))?;
+        let env = Env { slots: None, ..self.clone() };
+        let compute = async move {
+            let mut hoard = Hoard::new(&op.columns, &env.run.budget);
+            hoard.fill(&mut open(op, &env), usize::MAX, &env.run.budget).await?;
+            Ok(hoard.finish())
+        };
+        self.kept.ctes.get(index, || compute.boxed()).await
     }
 
     /// The rows of an operator that reads no slot. It runs for the first caller only.
     pub async fn once(&self, op: &'a Operator) -> Result<Arc<Held>> {
-        let coming = {
-            let mut kept = lock(&self.kept);
-            let begun = match kept.get(&op.key()) {
-                Some(Kept::Here(held)) => return Ok(held.clone()),
-                Some(Kept::Coming(weak)) => weak.as_ref().and_then(WeakShared::upgrade),
-                None => None,
-            };
-            begun.unwrap_or_else(|| {
-                let env = Env { slots: None, ..self.clone() };
-                let coming = async move {
-                    let held = Arc::new(env.collect(op).await?);
-                    lock(&env.kept).insert(op.key(), Kept::Here(held.clone()));
-                    Ok(held)
-                };
-                let coming = coming.boxed().shared();
-                kept.insert(op.key(), Kept::Coming(coming.downgrade()));
-                coming
-            })
-        };
-        coming.await
+        let env = Env { slots: None, ..self.clone() };
+        self.kept.subplans.get(op.key(), || async move { env.collect(op).await }.boxed()).await
     }
 }

@@ -13,6 +13,7 @@ mod guess;
 mod join;
 mod keys;
 mod learn;
+mod once;
 mod order;
 mod page;
 mod parts;
@@ -29,8 +30,11 @@ mod write;
 
 pub use run::{Run, StepLimit};
 
+use futures::StreamExt;
+
 use env::Env;
 use frame::Frame;
+use spill::Stock;
 use streams::{Frames, Out, forward, frames};
 
 use crate::error::{Error, Result};
@@ -73,7 +77,13 @@ async fn simple<'a>(op: &'a Operator, env: Env<'a>, out: Out) -> Result<()> {
     match &op.work {
         Work::OneRow => out.emit(Frame::blank(1)).await,
         Work::Slot(slot, sources) => out.emit(env.rows(*slot)?.renamed(sources, &op.columns)?).await,
-        Work::Cte(index, sources) => out.emit(env.cte(*index).await?.frame.renamed(sources, &op.columns)?).await,
+        Work::Cte(index, sources) => match &*env.cte(*index).await? {
+            Stock::Memory(held) => out.emit(held.frame.renamed(sources, &op.columns)?).await,
+            Stock::Disk(tape) => {
+                env.run.record(op, |record| record.note(spill::SPILLED));
+                forward(tape.frames().map(|frame| frame?.renamed(sources, &op.columns)).boxed(), &out).await?
+            }
+        },
         Work::Window(calls) => {
             let mut held = env.collect(&op.inputs[0]).await?;
             for call in calls {

@@ -5,8 +5,11 @@ use std::time::{Duration, Instant};
 
 use futures::{StreamExt, TryStreamExt, stream};
 
+use super::frame::Held;
 use super::learn::Seen;
 use super::route::{self, locate, resized};
+use super::spill::Stock;
+use super::streams::collect;
 use super::{Env, Frame, Out, Run, parts};
 use crate::SqlState;
 use crate::catalog::placement::FAN_OUT;
@@ -34,8 +37,17 @@ pub async fn run<'a>(
     mut env: Env<'a>,
     out: Out,
 ) -> Result<()> {
+    let mut loaded = Vec::new();
     for &(slot, cte) in &fragment.broadcasts {
-        env = env.with(slot, env.cte(cte).await?.frame.clone());
+        let rows = match &*env.cte(cte).await? {
+            Stock::Memory(held) => held.frame.clone(),
+            Stock::Disk(tape) => {
+                let Held { frame, memory } = Box::pin(collect(tape.frames(), &tape.ids, env.run)).await?;
+                loaded.push(memory);
+                frame
+            }
+        };
+        env = env.with(slot, rows);
     }
     let run = env.run;
     let limit = fragment.step.as_deref().map(|step| step_limit(step, run));

@@ -100,6 +100,16 @@ async fn grouping() {
 }
 
 #[tokio::test]
+async fn rows_that_are_read_twice() {
+    let statements = [
+        "SELECT a.few, b.few, count(a.word), max(a.k), min(b.id) FROM a JOIN b ON a.id = b.id GROUP BY CUBE (1, 2)",
+        "WITH both_sides AS (SELECT a.id, b.k, a.word, b.code FROM a JOIN b ON a.id = b.id)
+        SELECT x.word, y.code FROM both_sides x JOIN both_sides y ON x.k = y.id",
+    ];
+    spills("Kept rows", &statements.map(String::from)).await;
+}
+
+#[tokio::test]
 async fn a_server_is_asked_about_fewer_rows_if_its_answer_does_not_fit() {
     let (service, driver) = large().await;
     service.check(&driver, "SELECT repeat(a.code || b.code, 40) FROM a JOIN b ON a.id = b.id AND a.id < 300").await;
