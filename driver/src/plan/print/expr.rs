@@ -29,7 +29,10 @@ impl<'a> Printer<'a> {
             Kind::Column(id) if expr.ty.collate.is_explicit() => self.collated(self.column(*id)?, &expr.ty.collate),
             Kind::Column(id) => self.column(*id)?,
             Kind::Op(Op::Param(at)) => self.scalar(Input::Param(*at), &expr.ty.data)?,
-            Kind::Once(_) if self.estimating => format!("(SELECT NULL::{})", self.local(&expr.ty.data)?.sql()),
+            // Bare, a subquery would change the meaning of `ANY (…)`.
+            Kind::Once(_) if self.estimating => {
+                format!("COALESCE((SELECT NULL::{}))", self.local(&expr.ty.data)?.sql())
+            }
             Kind::Once(at) => self.scalar(Input::Once(*at), &expr.ty.data)?,
             Kind::Convert if expr.ty.is_int() && matches!(expr.args[0].kind, Kind::Op(Op::Literal(_))) => {
                 format!("{}::{}", args[0], expr.ty.data.sql())

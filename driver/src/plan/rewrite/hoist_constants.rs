@@ -6,6 +6,7 @@
 use crate::plan::site::site;
 use crate::sql::ast::{Op, Sublink};
 use crate::tree::{Callee, Expr, Kind, Node, Rel, Tree};
+use crate::value::Class;
 
 /// Adds the hoisted expressions to `values`.
 pub fn hoist_constants(rel: &mut Rel, values: &mut Vec<Expr>, tree: &Tree) {
@@ -31,15 +32,25 @@ pub fn hoist_constants(rel: &mut Rel, values: &mut Vec<Expr>, tree: &Tree) {
             });
         }
         let Node::Inner(conditions) = &mut rel.node else { return };
-        for condition in conditions.iter_mut().filter(|condition| condition.is_comparison()) {
-            for at in 0..2 {
+        for condition in conditions {
+            let is_list = matches!(condition.kind, Kind::Op(Op::Quantified { .. }))
+                && condition.args[1]
+                    .ty
+                    .data
+                    .element()
+                    .is_some_and(|it| it.is_builtin() && Class::of(it.pg()).is_some());
+            if !is_list && !condition.is_comparison() {
+                continue;
+            }
+            for at in usize::from(is_list)..2 {
                 let beside = condition.args[1 - at].ty.origin;
                 let operand = &mut condition.args[at];
                 let Kind::Subquery(subquery) = &operand.kind else { continue };
                 let local =
                     site(&subquery.rel, tree).is_some_and(|site| site.spread.is_none() && beside.within(site.hosts));
                 let uncollated = operand.ty.collate.collation().is_none_or(|collation| collation.is_default);
-                if subquery.link == Sublink::Scalar && !local && uncollated && subquery.rel.outer_columns().is_empty() {
+                let is_value = subquery.link == Sublink::Scalar || (subquery.link == Sublink::Array && is_list);
+                if is_value && !local && uncollated && subquery.rel.outer_columns().is_empty() {
                     once(operand, operand.clone());
                 }
             }
