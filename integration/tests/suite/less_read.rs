@@ -47,6 +47,7 @@ async fn each_space_sends_little_more_than_the_answer_needs() {
         (format!("{totals} GROUP BY a.id ORDER BY a.id DESC LIMIT 20 -- ordered"), [20, 20]),
         (format!("{totals} GROUP BY a.id HAVING sum(e.score) > 50 ORDER BY a.id LIMIT 20 -- ordered"), [300, 300]),
         (format!("{days} GROUP BY e.day ORDER BY e.day DESC LIMIT 3 -- ordered"), [500, 500]),
+        ("SELECT id FROM events WHERE account = ANY (ARRAY(SELECT id FROM accounts WHERE id < 9))".into(), [1, 80]),
         (format!("{some} AND 45 < (SELECT sum(score) FROM events e WHERE e.account = a.id)"), [10, 10]),
         (
             "SELECT a.name, t.count FROM (SELECT account, count(*) FROM events GROUP BY account) t
@@ -76,7 +77,7 @@ async fn each_space_sends_little_more_than_the_answer_needs() {
 }
 
 #[tokio::test]
-async fn a_page_of_groups_has_all_of_each_groups_rows() {
+async fn a_page_of_groups_or_windows_has_all_the_rows_that_they_see() {
     for shards in [1, 3] {
         let service = Service::new(shards).await;
         let more = "INSERT INTO orders SELECT n, nullif(n * 7 % 5100, 3), n / 30, nullif(n % 97, 0), 'note ' || n % 900
@@ -86,6 +87,7 @@ async fn a_page_of_groups_has_all_of_each_groups_rows() {
         service.keep_own_orders().await;
         let driver = service.driver().await;
         let (inner, left) = ["JOIN", "LEFT JOIN"].map(|join| format!("{join} accounts a ON a.id = o.customer")).into();
+        let running = "WINDOW w AS (ORDER BY o.tenant DESC) ORDER BY 1 DESC, 2 LIMIT 40";
         for (select, rest) in [
             ("o.tenant, count(*), sum(a.plan)", format!("{inner} GROUP BY 1 ORDER BY 1 DESC LIMIT 4 OFFSET 1")),
             ("o.tenant, a.plan, avg(o.total)", format!("{left} GROUP BY 1, 2 ORDER BY 1 DESC, 3, 2 LIMIT 13")),
@@ -94,12 +96,31 @@ async fn a_page_of_groups_has_all_of_each_groups_rows() {
             ("DISTINCT o.tenant, a.plan", format!("{inner} ORDER BY 1 DESC, 2 LIMIT 15")),
             ("o.customer, count(*), min(a.name)", format!("{left} GROUP BY 1 ORDER BY 1 NULLS FIRST LIMIT 6")),
             ("a.id, a.name, sum(o.total)", format!("RIGHT {inner} GROUP BY a.id ORDER BY 1 DESC LIMIT 7")),
+            ("o.tenant, o.id, rank() OVER w, sum(a.plan) OVER w", format!("{inner} {running}")),
+            ("o.tenant, o.id, lag(a.name) OVER (ORDER BY o.tenant DESC, a.plan, o.id)", format!("{left} {running}")),
+            ("o.tenant, o.id, count(a.id) OVER (PARTITION BY o.tenant)", format!("{left} {running}")),
+            ("o.tenant, o.id, count(*) OVER (PARTITION BY a.plan ORDER BY o.tenant DESC)", format!("{left} {running}")),
         ] {
             let sql = format!("SELECT {select} FROM orders o {rest} -- ordered");
             service.check(&driver, &sql).await;
             let plan = driver.explain_analyze(&sql, &[]).await.unwrap();
             let mut ran = plan.nodes().filter(|node| node.actual.is_some()).filter_map(|node| node.sql.as_deref());
             assert!(ran.any(|sql| sql.contains("WITH TIES")), "{plan}");
+        }
+        for sees_later_rows in [
+            "count(a.id) OVER ()",
+            "count(a.id) OVER (ORDER BY o.tenant)",
+            "count(a.id) OVER (ORDER BY o.id DESC, o.tenant DESC) + rank() OVER (ORDER BY a.plan)",
+            "count(a.id) OVER (w GROUPS BETWEEN CURRENT ROW AND 9 FOLLOWING)",
+            "cume_dist() OVER w",
+            "percent_rank() OVER w",
+            "ntile(7) OVER (ORDER BY o.tenant DESC, o.id)",
+            "lead(o.id, 300) OVER (ORDER BY o.tenant DESC, o.id)",
+            "lag(o.tenant, -300) OVER (ORDER BY o.tenant DESC, o.id)",
+        ] {
+            service
+                .check(&driver, &format!("SELECT o.tenant, o.id, {sees_later_rows} FROM orders o {left} {running}"))
+                .await;
         }
         let any = format!("SELECT DISTINCT o.total, a.plan FROM orders o {inner} LIMIT 50");
         service
