@@ -72,9 +72,7 @@ pub fn site(rel: &Rel, tree: &Tree) -> Option<Site> {
         }
         Node::Mark(mark) if !mark.isolates() => input(0)?,
         Node::Inner(conditions) => return inner(&rel.inputs.iter().collect::<Vec<_>>(), conditions, tree),
-        Node::Join(join) if join.kind == JoinKind::Full && !is_hashable(&join.on, &rel.inputs[0].columns()) => {
-            return None;
-        }
+        Node::Join(join) if join.kind == JoinKind::Full && !is_hashable(&join.on, &rel.inputs) => return None,
         Node::Join(join) => input(0)?.join(input(1)?, join.kind, &join.on, &[], tree)?,
         Node::Apply { outer } => {
             let kind = if *outer { JoinKind::Left } else { JoinKind::Inner };
@@ -120,7 +118,9 @@ pub fn site(rel: &Rel, tree: &Tree) -> Option<Site> {
     };
     let exprs = rel.node.exprs();
     if !exprs.is_empty() {
-        site = site.evaluating(&exprs, &rel.inputs.iter().flat_map(Rel::columns).collect::<Vec<_>>(), tree)?;
+        // A definition may read earlier ones.
+        let own: Vec<ColId> = rel.inputs.iter().flat_map(Rel::columns).chain(rel.node.defined()).collect();
+        site = site.evaluating(&exprs, &own, tree)?;
     }
     Some(site).filter(|site| !site.hosts.is_empty())
 }
@@ -149,11 +149,13 @@ pub fn inner(inputs: &[&Rel], conditions: &[Expr], tree: &Tree) -> Option<Site> 
 }
 
 /// PostgreSQL runs a FULL JOIN only on an equality that it can hash, or on one alone; the client needs none.
-fn is_hashable(on: &[Expr], left: &[ColId]) -> bool {
+fn is_hashable(on: &[Expr], inputs: &[Rel]) -> bool {
+    let (left, right) = (inputs[0].columns(), inputs[1].columns());
+    let side = |expr: &Expr| Some(expr.reads_any(&left)).filter(|on_left| *on_left != expr.reads_any(&right));
     let hashes = |a: &Expr, b: &Expr| on.len() == 1 || Class::pair(a.ty.pg(), b.ty.pg()).is_some();
     on.iter()
         .filter_map(Expr::as_equality)
-        .any(|(a, b)| a.reads_any(left) != b.reads_any(left) && !a.is_constant() && !b.is_constant() && hashes(a, b))
+        .any(|(a, b)| side(a).zip(side(b)).is_some_and(|(a, b)| a != b) && hashes(a, b))
 }
 
 fn scanned(scan: &Scan, tree: &Tree) -> Site {

@@ -2,6 +2,7 @@
 
 use crate::sql::ast::Op;
 use crate::tree::{ColId, Expr, JoinKind, Kind, Node, Rel, Tree};
+use crate::value::Class;
 
 /// Takes out of each OR what all its arms have, and adds what it implies for each input alone.
 ///
@@ -41,7 +42,7 @@ pub fn equal_columns(conditions: &[Expr], tree: &Tree) -> Vec<Vec<ColId>> {
     let mut classes: Vec<Vec<ColId>> = Vec::new();
     for (left, right) in conditions.iter().filter_map(Expr::as_equality) {
         let (Some(a), Some(b)) = (left.as_column(), right.as_column()) else { continue };
-        let text = |expr: &Expr| expr.ty.equality() == Some(crate::value::Class::Text);
+        let text = |expr: &Expr| expr.ty.equality() == Some(Class::Text);
         let alike =
             left.ty.data == right.ty.data || (left.ty.is_int() && right.ty.is_int()) || (text(left) && text(right));
         let collated_alike = left.ty.collate == right.ty.collate && !left.ty.collate.is_explicit();
@@ -75,8 +76,7 @@ pub fn carry_constants(known: &[Expr], equalities: &[Expr], tree: &Tree) -> Vec<
         for id in class.into_iter().flatten().filter(|id| source.as_column() != Some(**id)) {
             let mut copy = fact.clone();
             copy.args[at] = tree.column(*id);
-            // '40000' is read as the column's type, and a smallint cannot hold it.
-            let reread = tree[*id].ty.data != source.ty.data && fact.args.iter().any(Expr::is_bare_literal);
+            let reread = tree[*id].ty.data != source.ty.data && !fact.args.iter().all(|it| means_the_same(it, source));
             // A space in another encoding might be unable to read the constant.
             let home = tree[*id].ty.origin;
             let readable = !source.ty.may_hold_text() || home.within(tree.spaces.having(|catalog| catalog.utf8));
@@ -93,12 +93,22 @@ pub fn carry_constants(known: &[Expr], equalities: &[Expr], tree: &Tree) -> Vec<
     carried
 }
 
+/// Whether a constant compares alike with `column` and with an equal one of another type. A smallint cannot read
+/// '40000', and a `char` ignores the trailing blanks of a varchar but not those of a text.
+fn means_the_same(constant: &Expr, column: &Expr) -> bool {
+    let class = Class::of(constant.ty.data.element().unwrap_or(&constant.ty.data).pg());
+    let alike = class == Class::of(column.ty.pg()) || (column.ty.is_int() && class == Some(Class::Numeric));
+    alike && !constant.is_bare_literal()
+}
+
 /// Conditions of a column on constants, which all of a relation's rows meet.
 pub fn facts(rel: &Rel) -> Vec<Expr> {
     let (own, holding): (&[Expr], usize) = match &rel.node {
         Node::Inner(conditions) => (conditions, rel.inputs.len()),
         Node::Join(join) if join.kind == JoinKind::Inner => (&[], 2),
         Node::Join(join) if !join.kind.pads(0) => (&[], 1),
+        // It has a row even when its input has none.
+        Node::Aggregate { keys, .. } if keys.is_empty() => (&[], 0),
         Node::Mark(_)
         | Node::Map(_)
         | Node::Order(_)

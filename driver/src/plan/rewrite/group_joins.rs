@@ -38,15 +38,16 @@ pub fn group_joins(rel: &mut Rel, tree: &mut Tree) {
 fn group(mut groups: Vec<Rel>, mut conditions: Vec<Expr>, tree: &mut Tree) -> Rel {
     let classes = equal_columns(&conditions, tree);
     let written = conditions.clone();
+    let pairs: Vec<Vec<ColId>> = written.chunks(1).flat_map(|alone| equal_columns(alone, tree)).collect();
     for class in classes.iter().filter(|class| class.len() <= MOST_IMPLIED) {
         for (at, a) in class.iter().enumerate() {
-            let unwritten =
-                |b: &&ColId| !written.iter().any(|it| it.as_equality().is_some() && it.columns() == [*a, **b]);
+            let unwritten = |b: &&ColId| !pairs.iter().any(|pair| *pair == [*a, **b]);
             conditions.extend(
                 class[at + 1..].iter().filter(unwritten).map(|b| tree.compare("=", tree.column(*a), tree.column(*b))),
             );
         }
     }
+    let mut kept = conditions.clone();
     lead(&mut groups, &mut conditions, tree);
     while let Some((at, members)) = (0..conditions.len()).find_map(|at| {
         let (condition, members) = (&conditions[at], readers(&conditions[at], &groups));
@@ -66,20 +67,8 @@ fn group(mut groups: Vec<Rel>, mut conditions: Vec<Expr>, tree: &mut Tree) -> Re
         groups.insert(members[0], with_condition(inputs, conditions.remove(at)));
     }
 
-    // One equality between two groups says all that its class does, once the groups are equal within.
-    let mut edges = Vec::new();
-    conditions.retain(|condition| {
-        let columns = condition.columns();
-        let between_columns =
-            condition.as_equality().is_some() && condition.args.iter().all(|arg| arg.as_column().is_some());
-        let class =
-            classes.iter().position(|class| class.len() <= MOST_IMPLIED && columns.iter().all(|id| class.contains(id)));
-        let edge = (class, readers(condition, &groups));
-        let plain = between_columns && !equal_columns(std::slice::from_ref(condition), tree).is_empty();
-        let redundant = plain && class.is_some() && edge.1.len() == 2 && edges.contains(&edge);
-        edges.extend(plain.then_some(edge));
-        !redundant
-    });
+    kept.retain(|it| !conditions.contains(it) || readers(it, &groups).len() != 2);
+    drop_repeated_edges(&mut conditions, kept, &groups, tree);
 
     let (mut between, mut last) = (Vec::new(), Vec::new());
     for condition in conditions {
@@ -100,6 +89,22 @@ fn group(mut groups: Vec<Rel>, mut conditions: Vec<Expr>, tree: &mut Tree) -> Re
         let (rel, condition) = filter_or_join(rel, condition, tree);
         rel.filter(Vec::from_iter(condition))
     })
+}
+
+/// Drops a second equality between two groups where it follows from the first and from those `kept` within them.
+fn drop_repeated_edges(conditions: &mut Vec<Expr>, mut kept: Vec<Expr>, groups: &[Rel], tree: &Tree) {
+    let mut edges = Vec::new();
+    conditions.retain(|condition| {
+        let Some(pair) = equal_columns(std::slice::from_ref(condition), tree).pop() else { return true };
+        let edge = readers(condition, groups);
+        let follows = || equal_columns(&kept, tree).iter().any(|class| pair.iter().all(|id| class.contains(id)));
+        if edge.len() == 2 && edges.contains(&edge) && follows() {
+            return false;
+        }
+        edges.push(edge);
+        kept.push(condition.clone());
+        true
+    });
 }
 
 fn with_condition(mut inputs: Vec<Rel>, condition: Expr) -> Rel {
