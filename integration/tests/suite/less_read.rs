@@ -41,6 +41,10 @@ async fn each_space_sends_little_more_than_the_answer_needs() {
         (format!("{page} WHERE a.plan = 2 ORDER BY e.id LIMIT 20 -- ordered"), [100, 600]),
         (format!("{page} WHERE a.plan = 2 ORDER BY e.day, a.name, e.id LIMIT 20 -- ordered"), [100, 700]),
         (format!("{page} WHERE a.name LIKE 'account 12_'"), [10, 100]),
+        (
+            "SELECT count(*) FROM (SELECT FROM accounts WHERE id < 3 UNION ALL SELECT FROM events LIMIT 5) x".into(),
+            [5, 5],
+        ),
         (format!("{some} AND EXISTS (SELECT FROM events e WHERE e.account = a.id AND e.score > 8)"), [10, 10]),
         (format!("{some} AND NOT EXISTS (SELECT FROM events e WHERE e.account = a.id)"), [10, 10]),
         (format!("{some} AND a.id NOT IN (SELECT account FROM events WHERE score > 1)"), [10, 10]),

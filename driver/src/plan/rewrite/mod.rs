@@ -10,6 +10,7 @@ mod hoist_constants;
 mod inline_ctes;
 mod large_groups;
 mod lift_maps;
+mod limit_arms;
 mod page;
 mod pair_joins;
 mod prune;
@@ -45,6 +46,7 @@ pub fn normalize(mut rel: Rel, outputs: &[ColId], tree: &Tree) -> Rel {
 
 /// Divides a normalised relation between the servers and the client.
 pub fn place(mut rel: Rel, outputs: &[ColId], tree: &mut Tree) -> Rel {
+    limit_arms::limit_arms(&mut rel, tree);
     large_groups::split_large_groups(&mut rel, tree);
     group_joins::group_joins(&mut rel, tree);
     sink_expressions::sink_expressions(&mut rel, tree);

@@ -44,7 +44,8 @@ async fn only_the_named_shards_are_read() {
 async fn a_batch_has_the_rows_that_the_hint_says() {
     let counted = strict(Layout::Plain).await;
     // The client computes the condition, and stops after the first batch.
-    let sql = "SELECT order_id FROM orders /*+ SCAN_ATTR(batchSize='7') */ UNION ALL SELECT 1 FROM regions LIMIT 1";
+    let sql =
+        "SELECT order_id FROM orders /*+ SCAN_ATTR(batchSize='7') */ UNION ALL SELECT 1 FROM regions OFFSET 1 LIMIT 1";
     let plan = counted.driver.explain_analyze(sql, &[]).await.unwrap();
     assert_eq!(plan.nodes().find(|node| node.detail == "orders").unwrap().actual.unwrap().rows, 7, "{plan}");
     counted
