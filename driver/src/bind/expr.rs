@@ -7,6 +7,9 @@ use crate::error::{Error, Result};
 use crate::sql::ast::{self, Call, Name, Op, Sublink, TypeName};
 use crate::tree::{Callee, Expr, Hosts, Kind};
 
+/// Most parts that the copies of an IN list's value may have, since copies of copies multiply.
+const MOST_COPIED_PARTS: usize = 100_000;
+
 impl Binder<'_, '_> {
     pub(super) fn expr(&mut self, expr: &ast::Expr) -> Result<Expr> {
         match expr {
@@ -164,7 +167,11 @@ impl Binder<'_, '_> {
             Op::InList if rows => {
                 Expr::any(args[1..].iter().map(|row| compare_rows("=", &args[0], row)).collect::<Result<_>>()?)
             }
-            Op::Case { simple: true } if args[0].can_be_copied() && !args[0].is_bare_literal() => {
+            Op::InList if args.len() > 2 && args[1..].iter().any(|item| self.reads_own(item)) => {
+                self.split_list(args)?
+            }
+            // A row would be compared field by field, where CASE takes it as one value.
+            Op::Case { simple: true } if args[0].can_be_copied() && !args[0].is_bare_literal() && !args[0].is_row() => {
                 let subject = args.remove(0);
                 for arm in args.chunks_exact_mut(2) {
                     arm[0] = Expr::op(Op::Infix("=".into()), vec![subject.clone(), arm[0].clone()]);
@@ -177,6 +184,28 @@ impl Binder<'_, '_> {
             }
             _ => Expr::op(op, args),
         })
+    }
+
+    /// As PostgreSQL does, compares the value with each item that reads this query's columns, and with the others as
+    /// one list. Those alone are given a common type.
+    fn split_list(&mut self, mut items: Vec<Expr>) -> Result<Expr> {
+        let (value, mut parts) = (items.remove(0), 0);
+        value.walk(&mut |_| parts += 1);
+        for subquery in value.subqueries() {
+            subquery.rel.walk(&mut |rel| rel.node.exprs().iter().for_each(|it| it.walk(&mut |_| parts += 1)));
+        }
+        if parts * items.len() > MOST_COPIED_PARTS {
+            return Err(Error::limit(SqlState::STATEMENT_TOO_COMPLEX, "an IN list repeats its value too many times"));
+        }
+        let mut tests = Vec::new();
+        if items.iter().filter(|item| !self.reads_own(item)).count() > 1 {
+            let list = [value.clone()].into_iter().chain(items.extract_if(.., |item| !self.reads_own(item)));
+            tests.push(Expr::op(Op::InList, list.collect()));
+        }
+        for item in items {
+            tests.push(self.operation(Op::Infix("=".into()), vec![value.clone(), item])?);
+        }
+        Ok(Expr::any(tests))
     }
 
     /// Takes the space off a type's name, and returns the spaces that have the type.

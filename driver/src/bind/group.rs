@@ -137,6 +137,7 @@ impl Binder<'_, '_> {
         let results = calls.iter().chain(groupings).map(|(id, _)| id);
         let old: Vec<ColId> = keys.iter().chain(&carried).chain(results).copied().collect();
         let new: Vec<ColId> = old.iter().map(|id| self.untyped(&self.tree[*id].label.clone())).collect();
+        new.iter().zip(&old).for_each(|(new, old)| self.tree[*new].typed_as = Some(*old));
         let renamed: Vec<Def> = old.into_iter().zip(new.iter().copied().map(column)).collect();
         exprs.into_iter().for_each(|expr| expr.substitute(&renamed));
         Ok(Rel::union_all(new, arms))

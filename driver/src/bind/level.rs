@@ -30,6 +30,11 @@ impl Binder<'_, '_> {
         result
     }
 
+    /// Whether an expression reads a column of this query's, and not only those of outer ones.
+    pub(super) fn reads_own(&self, expr: &Expr) -> bool {
+        expr.columns().last().zip(self.levels.last()).is_some_and(|(id, level)| level.first <= *id)
+    }
+
     /// The aggregate itself if it is this query's, or else a column of the outer query's groups.
     pub(super) fn place_aggregate(&mut self, call: Expr) -> Result<Expr> {
         let owner = call.columns().last().and_then(|id| self.levels.iter().rposition(|level| level.first <= *id));

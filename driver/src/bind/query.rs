@@ -1,6 +1,8 @@
 //! Queries: WITH, set operations, VALUES and LIMIT.
 
+use std::cell::Cell;
 use std::collections::{HashSet, VecDeque};
+use std::rc::Rc;
 
 use super::from::rename;
 use super::scope::Scope;
@@ -21,10 +23,11 @@ pub struct Cte {
 }
 
 #[derive(Clone)]
-#[expect(clippy::large_enum_variant, reason = "there is one for each CTE in scope")]
 enum Source {
     Kept(usize),
     Copied(Rel),
+    /// As `Copied`, but a second run might give other rows. With [`Binder::loops`] where it is defined, until it is read.
+    Volatile(Rel, Rc<Cell<Option<usize>>>),
     Working(SlotId),
     /// Named in its own seed, or in a body that is no UNION.
     Malformed,
@@ -107,12 +110,21 @@ impl Binder<'_, '_> {
         });
         let source = if copied || open.iter().any(|(_, open)| *open) || !bound.rel.outer_columns().is_empty() {
             self.tree.originals.push(bound.rel.clone());
-            Source::Copied(bound.rel)
+            match bound.rel.is_volatile() {
+                true => Source::Volatile(bound.rel, Rc::new(Cell::new(Some(self.loops())))),
+                false => Source::Copied(bound.rel),
+            }
         } else {
             self.tree.ctes.push(bound.rel);
             Source::Kept(self.tree.ctes.len() - 1)
         };
         Cte { name, outputs: bound.outputs, source }
+    }
+
+    /// How many FROM clauses and recursions may run what is now being bound again and again.
+    fn loops(&self) -> usize {
+        self.scopes.iter().filter(|scope| !scope.tables.is_empty()).count()
+            + self.ctes.iter().filter(|cte| matches!(cte.source, Source::Working(_))).count()
     }
 
     pub(super) fn cte(&mut self, name: &Name) -> Result<Option<Bound>> {
@@ -131,7 +143,12 @@ impl Binder<'_, '_> {
         let rel = match &cte.source {
             Source::Kept(index) => Rel::leaf(Node::Cte { index: *index, columns }),
             Source::Working(slot) => Rel::leaf(Node::Working { slot: *slot, columns }),
-            Source::Copied(rel) => {
+            Source::Volatile(_, unread) if unread.take() != Some(self.loops()) => {
+                return Err(Error::unsupported(
+                    "rows that depend on both an outer query and a volatile function cannot be read more than once",
+                ));
+            }
+            Source::Copied(rel) | Source::Volatile(rel, _) => {
                 ids = sources;
                 self.tree.duplicate(rel, &mut ids)
             }

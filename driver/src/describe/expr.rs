@@ -1,5 +1,6 @@
 //! The type, collation and hosts of each operation.
 
+use super::operands::hide_rows;
 use super::probe::is_inline;
 use super::{Typed, Typer};
 use crate::SqlState;
@@ -96,7 +97,7 @@ impl Typer<'_> {
             }
             Kind::Op(Op::Coalesce) => self.unify(expr.args.iter_mut().collect())?.data,
             Kind::Merged(kind) => return self.merged(*kind, expr),
-            Kind::Subquery(_) => return self.subquery(expr),
+            Kind::Subquery(_) => return self.subquery(expr).map(|()| hide_rows(expr)),
             Kind::Call(..) if let Some(named) = self.domain_of(expr) => {
                 *expr = named;
                 return Ok(());
@@ -107,7 +108,8 @@ impl Typer<'_> {
                 None => self.ask(expr)?,
             },
         };
-        self.finish(expr, data)
+        self.finish(expr, data)?;
+        self.settle_operands(expr)
     }
 
     /// `pg_typeof` of a column whose type is a domain, since its values travel in the base type.
@@ -126,7 +128,7 @@ impl Typer<'_> {
         expr.collated_operands().iter().fold(expr.hosts & self.tree.spaces.all(), |hosts, arg| hosts & operand(arg))
     }
 
-    fn ask(&mut self, expr: &mut Expr) -> Typed<DataType> {
+    pub(super) fn ask(&mut self, expr: &mut Expr) -> Typed<DataType> {
         let (mut hosts, origin) = (self.candidates(expr), origin(&expr.args));
         if hosts.is_empty() && expr.is_comparison() && !expr.args.iter().any(Expr::is_row) {
             let [left, right] = [0, 1].map(|at| expr.args[at].ty.pg().name());

@@ -6,6 +6,7 @@
 
 mod expr;
 mod literals;
+mod operands;
 mod probe;
 mod rel;
 

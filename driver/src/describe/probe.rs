@@ -92,11 +92,11 @@ impl<'a> Stubs<'a> {
                 format!("${}", self.params.iter().take_while(|own| *own != at).count() + 1)
             }
             _ if is_inline(expr) => self.operation(expr),
-            Kind::Column(id) if expr.ty.origin == Hosts::only(self.space) => {
-                let domain = self.tree[*id].table_column().and_then(|column| column.domain.as_ref());
+            _ => {
+                let column = self.tree.typed_as(expr).zip(self.tree.spaces.catalog(self.space).ok());
+                let domain = column.and_then(|(id, catalog)| self.tree.domain(id, catalog));
                 domain.map_or_else(|| self.null(&expr.ty), |domain| format!("NULL::{domain}"))
             }
-            _ => self.null(&expr.ty),
         }
     }
 

@@ -25,7 +25,10 @@ impl Typer<'_> {
                 self.functions(calls, record, *ordinality, columns)?
             }
             Node::Working { columns, .. } | Node::Cte { columns, .. } => {
-                columns.iter().for_each(|(id, source)| self.tree[*id].ty = self.tree[*source].ty.clone());
+                for (id, source) in columns {
+                    self.tree[*id].ty = self.tree[*source].ty.clone();
+                    self.tree[*id].typed_as = Some(*source);
+                }
             }
             Node::Inner(conditions) => conditions.iter_mut().try_for_each(|condition| self.condition(condition))?,
             Node::Join(join) => join.on.iter_mut().try_for_each(|condition| self.condition(condition))?,
@@ -61,6 +64,7 @@ impl Typer<'_> {
         for (id, expr) in defs {
             self.value(expr)?;
             self.tree[*id].ty = expr.ty.stored();
+            self.tree.note_domain(*id, expr);
         }
         Ok(())
     }
@@ -168,6 +172,9 @@ impl Typer<'_> {
         let mut values: Vec<Vec<Expr>> = values.collect::<Typed<_>>()?;
         for (at, id) in columns.iter().enumerate() {
             self.tree[*id].ty = self.widen(values.iter_mut().map(|arm| &mut arm[at]).collect())?.stored();
+            // The keys of grouping sets have theirs already.
+            let typed_as = self.tree.all_typed_as(values.iter().map(|arm| &arm[at]));
+            self.tree[*id].typed_as = self.tree[*id].typed_as.or(typed_as);
         }
         for ((input, arm), values) in inputs.iter_mut().zip(arms).zip(values) {
             *arm = self.close_arm(input, values);

@@ -202,6 +202,32 @@ impl Expr {
         matches!(&self.kind, Kind::Call(call, callee) if callee.aggregate && call.over.is_none())
     }
 
+    /// The arguments of an ordered-set aggregate that are evaluated once for a group.
+    pub fn direct_arguments(&self) -> &[Expr] {
+        &self.args[..self.as_call().filter(|call| call.within_group).map_or(0, |call| call.args.len())]
+    }
+
+    /// Adds a condition to an aggregate's FILTER.
+    pub fn add_filter(&mut self, condition: Expr) {
+        let Kind::Call(call, _) = &mut self.kind else { return };
+        match call.filter_at() {
+            Some(at) => {
+                let own = std::mem::replace(&mut self.args[at], Expr::null());
+                self.args[at] = Expr::boolean(Op::Case { simple: false }, vec![condition, own, Expr::truth(false)]);
+            }
+            None => {
+                call.filter = true;
+                self.args.push(condition);
+            }
+        }
+    }
+
+    /// Whether a COLLATE clause in it would outrank other collations, as its column's must not. One on a bare
+    /// column is meant to: it is that of a set operation's arm.
+    pub fn sets_collation(&self) -> bool {
+        self.ty.collate.is_explicit() && self.as_column().is_none()
+    }
+
     pub fn is_window(&self) -> bool {
         self.as_call().is_some_and(|call| call.over.is_some())
     }

@@ -1,7 +1,10 @@
 //! The relational tree that the stages hand to each other. No I/O.
 
+mod domain;
 mod expr;
+mod failure;
 mod mark;
+mod moment;
 mod rel;
 mod spaces;
 mod syntax;
@@ -13,6 +16,7 @@ use std::sync::Arc;
 
 pub use expr::{Callee, Expr, Kind, Subquery};
 pub use mark::{Lookup, Mark, Method, OnePhase, Role, ScanHints, Verdict};
+pub use moment::Moment;
 pub use rel::{Def, Join, JoinKind, Node, Order, Rel, Scan, ScanColumn, Step};
 pub use spaces::{Hosts, Spaces};
 pub use syntax::{direction_sql, functions_sql, operation_sql};
@@ -20,6 +24,7 @@ pub use ty::{Collate, Ty};
 pub use write::{Assignment, Change, Conflict, Insert, Write};
 
 use crate::catalog::{Table, TableColumn};
+use crate::sql::ast::TypeName;
 
 /// A column, unique within its statement.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -53,6 +58,10 @@ pub struct ColumnInfo {
     pub ty: Ty,
     /// The table column that it reads.
     pub base: Option<(Arc<Table>, usize)>,
+    /// A column whose domain it has too.
+    pub typed_as: Option<ColId>,
+    /// The domain that its definition casts to.
+    pub cast_to: Option<Arc<TypeName>>,
 }
 
 impl ColumnInfo {
@@ -73,7 +82,7 @@ impl Tree {
     }
 
     pub fn add(&mut self, label: impl Into<String>, ty: Ty) -> ColId {
-        self.columns.push(ColumnInfo { label: label.into(), ty, base: None });
+        self.columns.push(ColumnInfo { label: label.into(), ty, base: None, typed_as: None, cast_to: None });
         ColId(self.columns.len() as u32 - 1)
     }
 
@@ -104,6 +113,7 @@ impl Tree {
             return id;
         }
         let id = self.add(self.show(&expr), expr.ty.stored());
+        self.note_domain(id, &expr);
         defs.push((id, expr));
         id
     }

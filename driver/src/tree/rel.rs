@@ -402,6 +402,11 @@ impl Node {
         }
     }
 
+    /// Whether one of its expressions [`Expr::sets_collation`].
+    pub fn sets_collation(&self) -> bool {
+        self.exprs().into_iter().any(Expr::sets_collation)
+    }
+
     /// The columns that start here.
     pub fn defined(&self) -> Vec<ColId> {
         match self {

@@ -128,6 +128,6 @@ fn name_sql(name: &Name) -> String {
     qualifier_sql(name) + &quote(&name.last)
 }
 
-fn type_sql(ty: &TypeName) -> String {
+pub(super) fn type_sql(ty: &TypeName) -> String {
     qualifier_sql(&ty.name) + &ty.sql
 }

@@ -4,11 +4,10 @@ use std::ops::Range;
 
 use super::{ColId, Collate, Expr, Kind};
 use crate::sql::ast::{Call, Literal, Op, TypeName};
-use crate::types::Type;
 
 const ORDERINGS: &[&str] = &["<", "<=", ">", ">="];
 const EQUALITIES: &[&str] = &["=", "<>", "IS DISTINCT FROM", "IS NOT DISTINCT FROM"];
-const PATTERNS: &[&str] = &["LIKE", "NOT LIKE", "ILIKE", "NOT ILIKE"];
+pub(super) const PATTERNS: &[&str] = &["LIKE", "NOT LIKE", "ILIKE", "NOT ILIKE"];
 
 /// Functions that print their arguments, so that an enum and its label are all one to them.
 const PRINTING: &[&str] = &[
@@ -67,45 +66,6 @@ const UNCOLLATED: &[&str] = &[
     "to_char",
 ];
 
-/// Functions that fail on no value, or else on every value.
-const SAFE: &[&str] = &[
-    "lower",
-    "upper",
-    "initcap",
-    "length",
-    "char_length",
-    "octet_length",
-    "md5",
-    "left",
-    "right",
-    "btrim",
-    "ltrim",
-    "rtrim",
-    "trim",
-    "replace",
-    "reverse",
-    "concat",
-    "concat_ws",
-    "strpos",
-    "position",
-    "starts_with",
-    "to_json",
-    "to_jsonb",
-    "row_to_json",
-    "cardinality",
-    "array_length",
-    "array_dims",
-    "extract",
-    "date_part",
-    "nullif",
-    "greatest",
-    "least",
-    "is",
-    "subscript",
-    "pg_typeof",
-    "text",
-];
-
 impl Expr {
     /// The name of a function, or of syntax that works as one.
     pub fn function_name(&self) -> Option<&str> {
@@ -116,7 +76,7 @@ impl Expr {
         }
     }
 
-    fn is_named(&self, names: &[&str]) -> bool {
+    pub(super) fn is_named(&self, names: &[&str]) -> bool {
         self.function_name().is_some_and(|name| names.contains(&name))
     }
 
@@ -145,42 +105,6 @@ impl Expr {
     /// Whether it may stand wherever its column is used.
     pub fn can_be_copied(&self) -> bool {
         !self.is_volatile() && !self.has_subquery() && !self.ty.collate.is_explicit()
-    }
-
-    /// Whether some row could make it raise an error.
-    pub fn can_fail(&self) -> bool {
-        self.contains(&|part| !part.is_safe())
-    }
-
-    fn is_safe(&self) -> bool {
-        let numeric = self.ty.is(&Type::NUMERIC);
-        let constant = |expr: &Expr| !expr.contains(&|part| matches!(part.kind, Kind::Column(_) | Kind::Subquery(_)));
-        let widening = || {
-            let from = &self.args[0].ty;
-            self.ty.is(&Type::TEXT)
-                || from.data == self.ty.data
-                || self.args[0].is_bare_literal()
-                || (from.is_int() && (numeric || self.ty.is(&Type::INT8) || self.ty.is(&Type::FLOAT8)))
-        };
-        match &self.kind {
-            Kind::Column(_) | Kind::NamedRow(_) | Kind::Once(_) | Kind::Keys(..) => true,
-            Kind::Convert => widening(),
-            Kind::Op(Op::Cast(name)) => self.args[0].is_bare_literal() || (self.is_plain_cast(name) && widening()),
-            Kind::Op(Op::Infix(operator)) => match operator.as_str() {
-                "+" | "-" | "*" => numeric,
-                "||" => self.ty.is(&Type::TEXT),
-                "->" | "->>" | "#>" | "#>>" | "@>" | "<@" | "&&" | "?" => !self.args[0].ty.is(&Type::JSON),
-                "~" | "~*" | "!~" | "!~*" => constant(&self.args[1]),
-                pattern if PATTERNS.contains(&pattern) => constant(&self.args[1]),
-                _ => self.is_comparison(),
-            },
-            Kind::Op(Op::Quantified { operator, .. }) => operator == "=" || operator == "<>",
-            Kind::Op(Op::Array) => self.args.iter().all(|arg| arg.ty.data.element().is_none()),
-            Kind::Op(Op::Prefix(_)) => numeric,
-            Kind::Op(Op::Syntax { .. }) | Kind::Call(..) => self.is_named(SAFE),
-            Kind::Op(_) => true,
-            Kind::Subquery(_) | Kind::Merged(_) => false,
-        }
     }
 
     /// Whether it is NULL whenever all of `columns` are.

@@ -53,6 +53,16 @@ impl Ty {
         self.is(&Type::RECORD) || matches!(self.pg().kind(), crate::types::Kind::Composite(_))
     }
 
+    /// Whether it is a date or time, or a range or array of them.
+    pub fn is_temporal(&self) -> bool {
+        use crate::types::Kind::{Array, Domain, Multirange, Range};
+        let mut ty = self.pg();
+        while let Array(inner) | Domain(inner) | Multirange(inner) | Range(inner) = ty.kind() {
+            ty = inner;
+        }
+        [Type::DATE, Type::TIME, Type::TIMETZ, Type::TIMESTAMP, Type::TIMESTAMPTZ].contains(ty)
+    }
+
     /// The type of a column that holds such a value.
     pub fn stored(&self) -> Ty {
         match &self.collate {

@@ -9,6 +9,19 @@ use crate::common::{driver, failure};
 const REFUSED: &[(&str, &str)] = &[
     ("anonymous record", "SELECT (c.name, 1) # UNION SELECT (o.coupon, 2) #"),
     ("anonymous record", "SELECT x.r FROM (SELECT (c.name, o.total) AS r # LIMIT 5) x ORDER BY 1"),
+    ("anonymous record", "SELECT ARRAY(SELECT (c.name, o.total) #)::text"),
+    (
+        "more than once",
+        "SELECT (WITH x AS (SELECT random() + o.total AS r) SELECT count(*) FROM x JOIN x y USING (r)) #",
+    ),
+    (
+        "more than once",
+        "SELECT (WITH x AS (SELECT random() + o.total AS r) SELECT max((SELECT r + region_id FROM x)) FROM crm.regions) #",
+    ),
+    (
+        "more than once",
+        "SELECT x.* #, LATERAL (SELECT count(*) FROM crm.regions WHERE random() < o.total GROUP BY ROLLUP (code)) x",
+    ),
     ("no one space has all the types", "SELECT array_agg((c.tier, o.status)) #"),
     ("nested rows", "SELECT ((c.tier, o.status), 1) = ((c.tier, o.status), 2) #"),
     ("set-returning function", "SELECT unnest(enum_range(c.tier)), unnest(o.history) #"),

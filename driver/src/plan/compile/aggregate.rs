@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use super::Compiler;
 use super::eval::join_group;
 use super::native::ordering;
-use super::remote::Sent;
+use super::remote::{Sent, guard, guarded};
 use crate::error::Result;
 use crate::plan::{Aggregate, Call, Eval, Function, Subplan};
 use crate::sql::ast::Direction;
@@ -32,10 +32,8 @@ impl Compiler {
             sent.defs.iter_mut().for_each(|(_, call)| keep_order(call, self.tree.column(sent.number)));
             let node = |calls: Vec<Def>| {
                 // The direct arguments of an ordered-set aggregate are the same throughout a group, which must be said.
-                let ordered_sets =
-                    calls.iter().filter_map(|(_, it)| Some((it, it.as_call().filter(|it| it.within_group)?)));
                 let carried =
-                    ordered_sets.flat_map(|(it, call)| &it.args[..call.args.len()]).flat_map(Expr::columns).collect();
+                    calls.iter().flat_map(|(_, call)| call.direct_arguments()).flat_map(Expr::columns).collect();
                 Node::Aggregate { keys: Vec::from_iter(answers), carried, calls, partial: false, one_phase: None }
             };
             there.push(self.subplan(sent, answers, true, node)?);
@@ -99,22 +97,36 @@ impl Compiler {
     fn whole_calls(&mut self, calls: &[Def]) -> Result<Vec<Sent>> {
         let mut groups = Vec::new();
         for (id, call) in calls {
-            let (mut call, mut ranks) = (call.clone(), Vec::new());
+            let mut call = call.clone();
+            let mut extra = self.filter_first(&mut call)?;
             if self.host(&call).is_err() {
-                ranks = self.rank_keys(&mut call)?;
+                extra.extend(self.rank_keys(&mut call)?);
             }
-            join_group(&mut groups, self.host(&call)?, ((*id, call), ranks));
+            join_group(&mut groups, self.host(&call)?, ((*id, call), extra));
         }
         let mut all = Vec::new();
         for (space, members) in groups {
             let mut sent = self.sent(space);
-            for (def, ranks) in members {
-                sent.extra.extend(ranks);
+            for (def, extra) in members {
+                sent.extra.extend(extra);
                 self.add(&mut sent, def)?;
             }
             all.push(sent);
         }
         Ok(all)
+    }
+
+    /// Makes a column of a call's FILTER, if it must keep rows from an argument that is computed before they are sent.
+    fn filter_first(&mut self, call: &mut Expr) -> Result<Vec<(ColId, Eval)>> {
+        let mut defs = Vec::new();
+        if let Some(at) = call.as_call().and_then(|call| call.filter_at())
+            && call.args[..at].iter().any(Expr::can_fail)
+            && !self.goes_whole(call)
+        {
+            call.args[at] = self.tree.convert(call.args[at].clone(), &Ty::builtin(Type::BOOL));
+            self.tree.extract(&mut call.args[at], &mut defs);
+        }
+        defs.iter().map(|(id, filter)| Ok((*id, self.eval(filter)?))).collect()
     }
 
     /// Puts ranks in place of the keys that only order or partition a call's rows, so that its server
@@ -138,7 +150,7 @@ impl Compiler {
                 format!("rank of {}", self.tree.show(key)),
                 Ty { origin: key.ty.origin, ..Ty::builtin(Type::INT8) },
             );
-            ranks.push((id, rank.eval));
+            ranks.push((id, guarded(rank.eval, guard(expr, at))));
             expr.args[at] = self.tree.column(id);
         }
         if !own {

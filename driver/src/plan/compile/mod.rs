@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 pub use native::is_native;
 
-use super::rewrite::{hoist_constants, hoist_subqueries, normalize, place};
+use super::rewrite::{hoist_constants, hoist_subqueries, normalize, pin_moments, place};
 use super::site::site;
 use super::{Fragment, Operator, Plan, Reach, Work};
 use crate::error::{Error, Result};
@@ -44,6 +44,7 @@ pub fn statement(mut rel: Rel, outputs: &[ColId], mut tree: Tree) -> Result<Plan
     let (mut values, mut used, mut bodies) = (Vec::new(), Hosts::NONE, std::mem::take(&mut tree.ctes));
     for rel in bodies.iter_mut().chain([&mut rel]) {
         used = used | rel.spaces();
+        pin_moments(rel, &tree);
         hoist_constants(rel, &mut values, &tree);
     }
     tree.ctes = bodies;

@@ -119,6 +119,9 @@ impl Compiler {
             let test = test.try_map(|value| Ok::<_, Error>((self.eval(&value)?, value.ty.pg().clone())))?;
             shards.routes.push(Route { key, test });
         }
+        if shards.pinned && shards.routes.is_empty() {
+            return Err(Error::internal("a subquery for one shard has no route to it"));
+        }
         Ok(shards)
     }
 

@@ -40,16 +40,20 @@ impl Compiler {
         let spaces = &self.tree.spaces;
         let cause = if !spaces.all().within(spaces.sharing(expr.ty.origin)) {
             "share_with keeps its operands from the spaces that could evaluate it"
-        } else if expr.contains(&|part| part.as_column().is_some() && !part.ty.can_be_sent()) {
+        } else if expr.contains(&|it| matches!(it.kind, Kind::Column(_) | Kind::Subquery(_)) && !it.ty.can_be_sent()) {
             "PostgreSQL cannot be sent a value of its operand's type, such as an anonymous record"
         } else {
             "no one space has all the types, collations and functions that it needs"
         };
         let labels: Vec<&str> = expr.columns().into_iter().map(|id| &*self.tree[id].label).collect();
-        Error::unsupported(format!(
-            "an expression over {} cannot be evaluated across spaces: {cause}",
-            labels.join(", ")
-        ))
+        let subject =
+            if labels.is_empty() { self.tree.show(expr) } else { format!("an expression over {}", labels.join(", ")) };
+        Error::unsupported(format!("{subject} cannot be evaluated across spaces: {cause}"))
+    }
+
+    /// Whether one server can do all of it.
+    pub(super) fn goes_whole(&self, expr: &Expr) -> bool {
+        self.host(expr).is_ok_and(|space| self.parts_left(expr, space) == Some(0))
     }
 
     /// How many parts must be computed elsewhere if `space` does this operation.
@@ -99,20 +103,25 @@ impl Compiler {
 
     /// Adds a definition, whose outermost operation the server can do.
     pub(super) fn add(&mut self, sent: &mut Sent, (id, mut expr): Def) -> Result<()> {
-        let mut parts = Vec::new();
-        self.leave_parts(&mut expr, sent.space, &mut parts);
-        for (id, part) in parts {
-            sent.extra.push((id, self.eval(&part)?));
+        let guards: Vec<Option<ColId>> = (0..expr.args.len()).map(|at| guard(&expr, at)).collect();
+        let mut args = &mut expr.args[..];
+        for run in guards.chunk_by(|a, b| a == b) {
+            let (own, mut parts);
+            ((own, args), parts) = (args.split_at_mut(run.len()), Vec::new());
+            self.leave_parts(own, sent.space, &mut parts);
+            for (id, part) in parts {
+                sent.extra.push((id, guarded(self.eval(&part)?, run[0])));
+            }
         }
         sent.defs.push((id, expr));
         Ok(())
     }
 
-    fn leave_parts(&mut self, expr: &mut Expr, space: usize, parts: &mut Vec<Def>) {
-        for arg in &mut expr.args {
+    fn leave_parts(&mut self, args: &mut [Expr], space: usize, parts: &mut Vec<Def>) {
+        for arg in args {
             match self.operand_parts(arg, space) {
                 Some(0) => {}
-                Some(_) => self.leave_parts(arg, space, parts),
+                Some(_) => self.leave_parts(&mut arg.args, space, parts),
                 None => self.tree.extract(arg, parts),
             }
         }
@@ -152,6 +161,20 @@ impl Compiler {
         let spaces = &self.tree.spaces;
         let rank = |space: &usize| (!origin.has(*space), !self.used.has(*space), spaces.settings(*space).is_sharded());
         (hosts & spaces.all()).iter().min_by_key(rank)
+    }
+}
+
+/// The column that is a call's FILTER, if that keeps rows from its operand `at`.
+pub fn guard(call: &Expr, at: usize) -> Option<ColId> {
+    let filter = call.as_call()?.filter_at()?;
+    call.args[filter].as_column().filter(|_| (call.direct_arguments().len()..filter).contains(&at))
+}
+
+/// NULL for the rows that `guard` keeps from it.
+pub fn guarded(eval: Eval, guard: Option<ColId>) -> Eval {
+    match guard {
+        Some(id) => Eval::Case(vec![Eval::Column(id), eval, Eval::Constant(None)]),
+        None => eval,
     }
 }
 

@@ -24,7 +24,8 @@ impl<'a> Printer<'a> {
     }
 
     pub(super) fn expr(&mut self, expr: &Expr) -> Result<String> {
-        let args = self.exprs(&expr.args)?;
+        let mut args = self.exprs(&expr.args)?;
+        self.restore_domains(expr, &mut args);
         Ok(match &expr.kind {
             Kind::Column(id) if expr.ty.collate.is_explicit() => self.collated(self.column(*id)?, &expr.ty.collate),
             Kind::Column(id) => self.column(*id)?,
@@ -57,6 +58,25 @@ impl<'a> Printer<'a> {
             }
             _ => operation_sql(expr, args),
         })
+    }
+
+    /// Values are sent in their base type, but a space's own function or operator may have an overload for the domain.
+    fn restore_domains(&self, expr: &Expr, args: &mut [String]) {
+        let own = match &expr.kind {
+            Kind::Call(_, callee) => callee.own,
+            Kind::Op(Op::Infix(operator) | Op::Prefix(operator)) => {
+                !expr.is_comparison() && (operator.starts_with("OPERATOR") || self.catalog.has_own_operator(operator))
+            }
+            _ => false,
+        };
+        for (arg, text) in expr.args.iter().zip(args).filter(|(arg, _)| own && !arg.ty.collate.is_explicit()) {
+            let is_sent = |id: &ColId| self.sent.contains(&self.tree.source(*id));
+            let sent = self.tree.typed_as(arg).filter(|id| is_sent(id) || arg.columns().iter().any(is_sent));
+            if let Some(domain) = sent.and_then(|id| self.tree.domain(id, self.catalog)) {
+                // The domain may reject the NULL that an outer join has made, and a CASE would have the base type.
+                *text = format!("(SELECT CAST(v AS {domain}) FROM (SELECT {text}) base(v) WHERE num_nulls(v) = 0)");
+            }
+        }
     }
 
     /// A SELECT of a slot's rows. In a select list, `unnest` does not spread a composite's fields out.

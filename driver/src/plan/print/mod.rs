@@ -3,6 +3,7 @@
 //! A relation is built up as one SELECT for as long as SQL's order of clauses allows, and then wrapped
 //! as a subquery. Each column id has one current text, which wrapping replaces.
 
+mod aggregate;
 mod expr;
 mod parts;
 mod probe;
@@ -71,6 +72,8 @@ struct Printer<'a> {
     /// The alias of the range of pages that the one table is read in.
     range: Option<String>,
     columns: HashMap<ColId, String>,
+    /// The sources of the columns whose values have lost their domains, as those that the client sends have.
+    sent: HashSet<ColId>,
     aliases: HashSet<String>,
     /// The name and columns of each recursive CTE being printed.
     recursions: Vec<(SlotId, String, Vec<ColId>)>,
@@ -93,7 +96,7 @@ struct Select {
     limit: String,
     /// Some column is an expression, which an outer join would not pad.
     computed: bool,
-    /// Some column must be evaluated once only, here: volatile, windowed or a subquery.
+    /// Something must be evaluated once only, here: a volatile column or condition, a window or a subquery.
     sealed: bool,
 }
 
@@ -137,19 +140,9 @@ impl Select {
 
 impl<'a> Printer<'a> {
     fn new(tree: &'a Tree, fragment: &Fragment) -> Result<Self> {
-        let (catalog, (columns, aliases, recursions, inputs)) =
+        let (catalog, (scanned, range, columns, sent, aliases, recursions, inputs)) =
             (tree.spaces.catalog(fragment.space)?, Default::default());
-        Ok(Printer {
-            tree,
-            catalog,
-            estimating: false,
-            scanned: String::new(),
-            range: None,
-            columns,
-            aliases,
-            recursions,
-            inputs,
-        })
+        Ok(Printer { tree, catalog, estimating: false, scanned, range, columns, sent, aliases, recursions, inputs })
     }
 
     fn outputs(&self, fragment: &Fragment) -> Result<Vec<String>> {

@@ -4,7 +4,6 @@ use super::{Printer, Select, numbered};
 use crate::error::{Error, Result};
 use crate::sql::ast::SetOp;
 use crate::tree::{ColId, Def, Expr, Join, JoinKind, Node, Order, Rel, Scan, ScanColumn, direction_sql, functions_sql};
-use crate::value::Class;
 
 impl Printer<'_> {
     pub(super) fn rel(&mut self, rel: &Rel) -> Result<Select> {
@@ -23,6 +22,7 @@ impl Printer<'_> {
             Node::Slot { slot, columns, .. } => {
                 let rows = self
                     .slot(*slot, &columns.iter().map(|(_, id)| (*id, self.tree[*id].ty.clone())).collect::<Vec<_>>())?;
+                self.sent.extend(columns.iter().map(|(_, id)| self.tree.source(*id)));
                 Ok(self.item(format!("({rows})"), rel.columns()))
             }
             Node::Working { slot, columns } => {
@@ -49,11 +49,15 @@ impl Printer<'_> {
                 let select = self.rel(&rel.inputs[0])?;
                 self.map(select, defs)
             }
-            Node::Aggregate { keys, carried, calls, .. } => self.aggregate(&rel.inputs[0], keys, carried, calls),
+            Node::Aggregate { keys, carried, calls, .. } => {
+                let select = self.aggregate(rel, keys, carried, calls)?;
+                self.wrap_if(rel.node.sets_collation(), select)
+            }
             Node::Window(calls) => {
                 let select = self.rel(&rel.inputs[0])?;
                 let select = self.wrap_if(!select.is_plain(), select)?;
-                Ok(Select { sealed: true, ..self.define(select, calls)? })
+                let select = Select { sealed: true, ..self.define(select, calls)? };
+                self.wrap_if(rel.node.sets_collation(), select)
             }
             Node::Order(order) => self.order(&rel.inputs[0], order),
             Node::Set { op, all, columns, arms } => {
@@ -63,8 +67,9 @@ impl Printer<'_> {
             Node::Recursive { slot, all, columns, arms } => {
                 let name = self.alias("recursion");
                 self.recursions.push((*slot, name.clone(), columns.clone()));
-                let (sql, names) =
-                    (self.set(SetOp::Union, *all, &rel.inputs, arms)?, numbered(columns.len()).join(", "));
+                let (seed, step) = (self.seed(rel, &arms[0])?, self.query(&rel.inputs[1], &arms[1])?);
+                let sql = format!("({seed}) UNION{} ({step})", if *all { " ALL" } else { "" });
+                let names = numbered(columns.len()).join(", ");
                 Ok(self
                     .item(format!("(WITH RECURSIVE {name}({names}) AS ({sql}) SELECT * FROM {name})"), columns.clone()))
             }
@@ -111,7 +116,8 @@ impl Printer<'_> {
                 for (at, input) in rest.iter().enumerate() {
                     let right = self.joinable(input)?;
                     let later: Vec<ColId> = rest[at + 1..].iter().flat_map(Rel::columns).collect();
-                    let on: Vec<&Expr> = conditions.extract_if(.., |condition| !condition.reads_any(&later)).collect();
+                    let ready = |condition: &mut &Expr| !condition.reads_any(&later) && !condition.is_volatile();
+                    let on: Vec<&Expr> = conditions.extract_if(.., ready).collect();
                     let on = self.conditions(&on)?;
                     select = combine(select, "JOIN", right, on);
                 }
@@ -126,6 +132,7 @@ impl Printer<'_> {
         let nested = select.groups.is_some() && conditions.iter().any(|condition| condition.has_subquery());
         let mut select =
             self.wrap_if(!conditions.is_empty() && (select.sealed || select.drops_rows() || nested), select)?;
+        select.sealed |= conditions.iter().any(|condition| condition.is_volatile());
         let conditions = self.conditions(conditions)?;
         if select.groups.is_some() { &mut select.having } else { &mut select.conditions }.extend(conditions);
         Ok(select)
@@ -168,7 +175,10 @@ impl Printer<'_> {
                 once.clear();
             }
             select = self.define(select, std::slice::from_ref(def))?;
-            if expr.is_volatile() || expr.has_subquery() {
+            if expr.sets_collation() {
+                select = self.wrap(select)?;
+                once.clear();
+            } else if expr.is_volatile() || expr.has_subquery() {
                 select.sealed = true;
                 once.push(*id);
             }
@@ -188,26 +198,6 @@ impl Printer<'_> {
             select.computed = true;
         }
         Ok(select)
-    }
-
-    fn aggregate(&mut self, input: &Rel, keys: &[ColId], carried: &[ColId], calls: &[Def]) -> Result<Select> {
-        let select = self.rel(input)?;
-        // An aggregate over only an outer query's columns would be that query's.
-        let outer = select.computed && !input.outer_columns().is_empty();
-        let mut select = self.wrap_if(!select.is_plain() || outer, select)?;
-        select = self.define(select, calls)?;
-        let mut groups = self.texts(keys)?;
-        for id in carried {
-            let (text, ty) = (self.column(*id)?, &self.tree[*id].ty);
-            if Class::of(ty.pg()).is_some() || ty.data.element().is_some() {
-                groups.push(text);
-            } else {
-                // Its type may have no equality.
-                self.columns.insert(*id, format!("(array_agg({text}))[1]"));
-            }
-        }
-        let columns = keys.iter().chain(carried).chain(calls.iter().map(|(id, _)| id)).copied().collect();
-        Ok(Select { columns, groups: Some(groups), computed: true, ..select })
     }
 
     fn order(&mut self, input: &Rel, order: &Order) -> Result<Select> {
@@ -237,6 +227,22 @@ impl Printer<'_> {
         };
         let arms = inputs.iter().zip(arms).map(|(input, outputs)| Ok(format!("({})", self.query(input, outputs)?)));
         Ok(arms.collect::<Result<Vec<_>>>()?.join(&format!(" {keyword}{} ", if all { " ALL" } else { "" })))
+    }
+
+    /// A recursion's step must keep its seed's lengths and domains, which values from the client lack.
+    fn seed(&mut self, recursion: &Rel, outputs: &[ColId]) -> Result<String> {
+        let query = self.query(&recursion.inputs[0], outputs)?;
+        if recursion.outer_columns().is_empty() && !recursion.contains(|node| matches!(node, Node::Slot { .. })) {
+            return Ok(query);
+        }
+        self.sent.extend(outputs.iter().map(|id| self.tree.source(*id)));
+        let (alias, names) = (self.alias("seed"), numbered(outputs.len()));
+        let plain = |(id, name): (&ColId, &String)| match &self.tree[*id].ty {
+            ty if ty.can_be_sent() => Ok(format!("CAST({alias}.{name} AS {})", self.local(&ty.data)?.sql())),
+            _ => Ok(format!("{alias}.{name}")),
+        };
+        let items = outputs.iter().zip(&names).map(plain).collect::<Result<Vec<_>>>()?;
+        Ok(format!("SELECT {} FROM ({query}) {alias}({})", items.join(", "), names.join(", ")))
     }
 
     pub(super) fn query(&mut self, rel: &Rel, outputs: &[ColId]) -> Result<String> {

@@ -105,7 +105,7 @@ impl Domain {
                     let on = vec![tree.compare("=", tree.column(domain.number), number.clone())];
                     input = Numbered { rel: Rel::join(JoinKind::Left, domain.rel, input.rel, on), ..domain };
                     calls.iter_mut().for_each(|(_, call)| {
-                        filter_call(call, Expr::boolean(Op::IsNull { negated: true }, vec![number.clone()]))
+                        call.add_filter(Expr::boolean(Op::IsNull { negated: true }, vec![number.clone()]))
                     });
                 }
                 keys.push(input.number);
@@ -250,20 +250,5 @@ impl Domain {
             }
         }
         Ok(self.rejoin(rel, number, tree))
-    }
-}
-
-/// Adds a condition to an aggregate's FILTER.
-fn filter_call(expr: &mut Expr, condition: Expr) {
-    let Kind::Call(call, _) = &mut expr.kind else { return };
-    match call.filter_at() {
-        Some(at) => {
-            let (own, ty) = (std::mem::replace(&mut expr.args[at], Expr::null()), condition.ty.clone());
-            expr.args[at] = Expr::op(Op::Case { simple: false }, vec![condition, own, Expr::truth(false)]).typed(ty);
-        }
-        None => {
-            call.filter = true;
-            expr.args.push(condition);
-        }
     }
 }

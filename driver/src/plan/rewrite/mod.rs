@@ -1,6 +1,7 @@
 //! Rewrites of the relational tree, one to a file. None changes the answer.
 
 mod broadcast;
+mod client_calls;
 mod decorrelate;
 mod derive_conditions;
 mod fill_defaults;
@@ -13,6 +14,7 @@ mod lift_maps;
 mod limit_arms;
 mod page;
 mod pair_joins;
+mod pin_moments;
 mod prune;
 mod push_filters;
 mod semi_joins;
@@ -26,6 +28,7 @@ pub use fill_defaults::fill_defaults;
 pub use free_counters::free_counters;
 pub use hoist_constants::hoist_constants;
 pub use inline_ctes::inline_ctes;
+pub use pin_moments::pin_moments;
 pub use push_filters::respects_groups;
 pub use spread_origins::spread_origins;
 
@@ -46,6 +49,7 @@ pub fn normalize(mut rel: Rel, outputs: &[ColId], tree: &Tree) -> Rel {
 
 /// Divides a normalised relation between the servers and the client.
 pub fn place(mut rel: Rel, outputs: &[ColId], tree: &mut Tree) -> Rel {
+    client_calls::prepare_calls(&mut rel, tree);
     limit_arms::limit_arms(&mut rel, tree);
     large_groups::split_large_groups(&mut rel, tree);
     group_joins::group_joins(&mut rel, tree);

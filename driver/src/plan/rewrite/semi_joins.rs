@@ -48,7 +48,8 @@ fn as_join(condition: &Expr, rel: &Rel, tree: &Tree) -> Option<(JoinKind, Rel, V
     };
     let may_join = kind == JoinKind::Semi || test.args.iter().zip(&subquery.outputs).all(is_two_valued);
     let mut on = match &subquery.link {
-        _ if condition.is_volatile() => return None,
+        // A server would run the join's right side again for each row.
+        _ if condition.is_volatile() || subquery.rel.is_volatile() => return None,
         Sublink::Exists => Vec::new(),
         Sublink::Any(operator) if operator == "=" && may_join => test
             .args

@@ -22,11 +22,7 @@ pub fn sink_expressions(rel: &mut Rel, tree: &mut Tree) {
             if joins && expr.as_equality().is_some() {
                 expr.args.iter_mut().for_each(|key| _ = sink(key, inputs, None, tree));
             }
-            expr.rewrite(&mut |part| {
-                let worthwhile =
-                    !is_native(part, tree) || (part.ty.is(&Type::BOOL) && part.columns().len() == 1 && !is_map);
-                worthwhile && !part.can_fail() && sink(part, inputs, None, tree)
-            });
+            sink_parts(expr, false, is_map, inputs, tree);
         }
     }
     // A group or sort key that is computed in the subquery can be grouped or sorted by there.
@@ -37,6 +33,22 @@ pub fn sink_expressions(rel: &mut Rel, tree: &mut Tree) {
         defs.retain_mut(|(id, expr)| !keys.contains(id) || expr.can_fail() || !sink(expr, below, Some(*id), tree));
     }
     inputs.iter_mut().for_each(|input| sink_expressions(input, tree));
+}
+
+/// Sinks the largest parts that can go. A `guarded` one may be meant for no row, so it must not fail on all either.
+fn sink_parts(part: &mut Expr, guarded: bool, in_map: bool, inputs: &mut [Rel], tree: &mut Tree) {
+    let worthwhile = !is_native(part, tree) || (part.ty.is(&Type::BOOL) && part.columns().len() == 1 && !in_map);
+    if worthwhile && (if guarded { part.never_fails() } else { !part.can_fail() }) && sink(part, inputs, None, tree) {
+        return;
+    }
+    let lazy = match &part.kind {
+        Kind::Op(Op::Case { .. } | Op::Coalesce) => 1..part.args.len(),
+        Kind::Call(call, _) => 0..call.filter_at().unwrap_or(0),
+        _ => 0..0,
+    };
+    for (at, arg) in part.args.iter_mut().enumerate() {
+        sink_parts(arg, guarded || lazy.contains(&at), in_map, inputs, tree);
+    }
 }
 
 /// Replaces `expr` by a column of one of `inputs`, if it can. `id` is that column's id.
