@@ -57,11 +57,12 @@ impl Binder<'_, '_> {
 
     /// An expression of a clause that sees single rows.
     pub(super) fn scalar(&mut self, expr: &ast::Expr, clause: &str) -> Result<Expr> {
-        let expr = self.expr(expr)?;
-        forbid_aggregates(&expr, clause)?;
-        forbid_windows(&expr, clause)?;
-        forbid_sets(&expr, clause)?;
-        Ok(expr)
+        only_scalar(self.expr(expr)?, clause)
+    }
+
+    /// A row of VALUES.
+    pub(super) fn values(&mut self, row: &[ast::Expr]) -> Result<Vec<Expr>> {
+        self.fields(row)?.into_iter().map(|value| only_scalar(value, "VALUES")).collect()
     }
 
     /// The columns of a star, with their names, or else the one expression.
@@ -115,6 +116,7 @@ impl Binder<'_, '_> {
 
     fn subquery(&mut self, link: &Sublink, operands: &[ast::Expr], query: &ast::Query) -> Result<Expr> {
         let bound = self.query(query)?;
+        self.first_outputs.extend(bound.outputs.first().map(|(name, id)| (*id, name.clone())));
         // The one operand `t.*` is a whole row, unless the subquery has a column for each field.
         let operands = if bound.outputs.len() == 1 { self.exprs(operands)? } else { self.fields(operands)? };
         let wanted = if operands.is_empty() { 1 } else { operands.len() };
@@ -287,6 +289,13 @@ fn compare_rows(operator: &str, left: &Expr, right: &Expr) -> Result<Expr> {
         "<>" | "IS DISTINCT FROM" => Expr::any(pairs.collect()),
         _ => infix(left, right),
     })
+}
+
+fn only_scalar(expr: Expr, clause: &str) -> Result<Expr> {
+    forbid_aggregates(&expr, clause)?;
+    forbid_windows(&expr, clause)?;
+    forbid_sets(&expr, clause)?;
+    Ok(expr)
 }
 
 pub fn is_grouped(expr: &Expr) -> bool {

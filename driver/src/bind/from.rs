@@ -96,8 +96,14 @@ impl Binder<'_, '_> {
         rename(&mut named, alias)?;
         let scan = Scan { space, table, alias: label.clone(), only, sample, hints: Arc::default(), columns };
         let whole_row = column(whole_row);
-        let named =
-            Named { name: label, columns: named, whole_row, scan: Some(scan.clone()), aliased: alias.is_some() };
+        let named = Named {
+            name: label,
+            columns: named,
+            whole_row,
+            scan: Some(scan.clone()),
+            aliased: alias.is_some(),
+            joined: false,
+        };
         Ok((Rel::leaf(Node::Scan(scan)), Scope::of(named)))
     }
 
@@ -130,7 +136,10 @@ impl Binder<'_, '_> {
         // An outer join pads the whole row with one NULL, not with a row of NULLs.
         let present = column(self.tree.define(Expr::truth(true), &mut defs));
         let whole_row = Expr::op(Op::Case { simple: false }, vec![present, named_row(&columns), Expr::null()]);
-        Ok((bound.rel.map(defs), Scope::of(Named { name, columns, whole_row, scan: None, aliased: true })))
+        Ok((
+            bound.rel.map(defs),
+            Scope::of(Named { name, columns, whole_row, scan: None, aliased: true, joined: false }),
+        ))
     }
 
     fn functions(
@@ -168,6 +177,18 @@ impl Binder<'_, '_> {
         Ok((rel, scope))
     }
 
+    /// Whether each side of USING is known to need no cast. To drop a modifier is one.
+    fn uncast(&self, sides: [ColId; 2]) -> [bool; 2] {
+        let [a, b] = sides.map(|id| &self.tree[id]);
+        let width = |ty: &Ty| [Type::INT2, Type::INT4, Type::INT8].iter().position(|int| ty.is(int));
+        let modified = [a, b].map(|side| side.table_column().map(|column| column.modified));
+        match width(&a.ty).zip(width(&b.ty)) {
+            Some((a, b)) => [a >= b, b >= a],
+            None if a.ty.is(&Type::UNKNOWN) || a.ty.data != b.ty.data => [false; 2],
+            None => [modified != [Some(true), Some(false)], true],
+        }
+    }
+
     fn join(&mut self, join: &ast::Join, before: &Scope, steps: &mut Option<Steps>) -> Result<Item> {
         let (left, left_scope) = self.item(&join.left, before, steps)?;
         let mut visible = before.clone();
@@ -199,19 +220,16 @@ impl Binder<'_, '_> {
                 return Err(Error::query(SqlState::DUPLICATE_COLUMN, message));
             }
             on.push(Expr::op(Op::Infix("=".into()), vec![column(a), column(b)]));
-            let alike = self.tree[a].base.is_some() && self.tree[a].ty.data == self.tree[b].ty.data;
-            let id = match join.kind {
-                ast::JoinKind::Inner | ast::JoinKind::Left if alike => a,
-                ast::JoinKind::Right if alike => b,
-                kind => self.tree.define(Expr::new(Kind::Merged(kind), vec![column(a), column(b)]), &mut defs),
+            let id = match (join.kind, self.uncast([a, b])) {
+                (ast::JoinKind::Inner | ast::JoinKind::Left, [true, _]) => a,
+                (ast::JoinKind::Inner | ast::JoinKind::Right, [_, true]) => b,
+                (kind, _) => {
+                    let id = self.tree.define(Expr::new(Kind::Merged(kind), vec![column(a), column(b)]), &mut defs);
+                    let side = if kind == ast::JoinKind::Right { b } else { a };
+                    self.merged.extend((kind != ast::JoinKind::Full).then_some([id, side]));
+                    id
+                }
             };
-            let width = |id: ColId| [Type::INT2, Type::INT4, Type::INT8].iter().position(|ty| self.tree[id].ty.is(ty));
-            match join.kind {
-                ast::JoinKind::Full => {}
-                ast::JoinKind::Right => self.merged.push([id, b]),
-                ast::JoinKind::Inner if width(a).is_some() && width(a) < width(b) => self.merged.push([id, b]),
-                _ => self.merged.push([id, a]),
-            }
             merged.push((name.clone(), id));
         }
         if let On::Using(_, Some(name)) = &join.on {
@@ -221,9 +239,11 @@ impl Binder<'_, '_> {
                 columns: merged.clone(),
                 scan: None,
                 aliased: true,
+                joined: true,
             };
             scope.extend(Scope { tables: vec![table], columns: Vec::new() })?;
         }
+        scope.tables.iter_mut().for_each(|table| table.joined = true);
         scope.columns.retain(|(name, _)| !shared.contains(name));
         scope.columns.splice(0..0, merged);
         let kind = match join.kind {

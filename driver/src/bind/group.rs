@@ -1,5 +1,7 @@
 //! GROUP BY, aggregates and grouping sets.
 
+use std::collections::HashSet;
+
 use super::{Binder, Bound, column};
 use crate::SqlState;
 use crate::error::{Error, Result};
@@ -11,7 +13,7 @@ impl Binder<'_, '_> {
     pub(super) fn group(
         &mut self,
         mut rel: Rel,
-        sets: Vec<Vec<Expr>>,
+        (sets, distinct): (Vec<Vec<Expr>>, bool),
         mut calls: Vec<Def>,
         mut exprs: Vec<&mut Expr>,
     ) -> Result<Rel> {
@@ -38,6 +40,8 @@ impl Binder<'_, '_> {
             set.sort_unstable();
             set.dedup();
         }
+        let mut seen = HashSet::new();
+        sets.retain(|set| !distinct || seen.insert(set.clone()));
         let generated = self.lift(defs.iter_mut().map(|(_, key)| key), Expr::is_set_returning);
         if !generated.is_empty() {
             rel = Rel::new(Node::Apply { outer: false }, vec![rel, Rel::leaf(Node::Generate(generated))]);

@@ -12,6 +12,8 @@ mod write;
 
 pub use hints::{Hints, Settings};
 
+use std::collections::HashMap;
+
 use crate::error::Result;
 use crate::sql::ast;
 use crate::tree::{ColId, Expr, Kind, Rel, Tree, Ty};
@@ -24,7 +26,8 @@ pub struct Bound {
 }
 
 pub fn bind(query: &ast::Query, tree: &mut Tree, hints: &mut Hints) -> Result<Bound> {
-    Binder { tree, hints, scopes: Vec::new(), ctes: Vec::new(), levels: Vec::new(), merged: Vec::new() }.query(query)
+    let (scopes, ctes, levels, merged, first_outputs) = Default::default();
+    Binder { tree, hints, scopes, ctes, levels, merged, first_outputs }.query(query)
 }
 
 struct Binder<'a, 'h> {
@@ -36,6 +39,8 @@ struct Binder<'a, 'h> {
     levels: Vec<level::Level>,
     /// Each USING column, and the side's column that it stands for.
     merged: Vec<[ColId; 2]>,
+    /// The name of each subquery's first column, which may become the subquery's own.
+    first_outputs: HashMap<ColId, String>,
 }
 
 impl Bound {

@@ -134,7 +134,9 @@ impl Binder<'_, '_> {
 
     pub(super) fn read(&mut self, cte: &Cte) -> Result<Bound> {
         let sources: Vec<ColId> = cte.outputs.iter().map(|(_, id)| *id).collect();
-        let mut ids: Vec<ColId> = cte.outputs.iter().map(|(name, _)| self.untyped(name)).collect();
+        // A type that is known already tells what USING merges, and which fields a value has.
+        let like = |(name, id): &(String, ColId)| self.tree.add(name, self.tree[*id].ty.clone());
+        let mut ids: Vec<ColId> = cte.outputs.iter().map(like).collect();
         // Even a reading that fails counts, so that binding again cannot go on for ever.
         if self.untyped("").0 > MOST_COLUMNS {
             return Err(Error::limit(SqlState::STATEMENT_TOO_COMPLEX, "the statement reads its CTEs too many times"));
@@ -207,8 +209,7 @@ impl Binder<'_, '_> {
             Body::Write(write) => self.nested(|binder| binder.write(write)),
             Body::Set { op, all, arms } => self.set(*op, *all, arms),
             Body::Values(rows) => {
-                let row = |row: &Vec<ast::Expr>| row.iter().map(|expr| self.scalar(expr, "VALUES")).collect();
-                let rows: Vec<Vec<_>> = rows.iter().map(row).collect::<Result<_>>()?;
+                let rows: Vec<Vec<_>> = rows.iter().map(|row| self.values(row)).collect::<Result<_>>()?;
                 let width = rows.first().map_or(0, Vec::len);
                 if rows.iter().any(|row| row.len() != width) {
                     return Err(Error::query(SqlState::SYNTAX_ERROR, "VALUES lists must all be the same length"));

@@ -21,6 +21,8 @@ pub struct Named {
     pub whole_row: Expr,
     pub scan: Option<Scan>,
     pub aliased: bool,
+    /// Outside its join, a system column needs the table's name.
+    pub joined: bool,
 }
 
 impl Scope {
@@ -50,7 +52,7 @@ impl Named {
     }
 
     fn system_column(&self, name: &str) -> Option<ColId> {
-        let columns = &self.scan.as_ref()?.columns;
+        let columns = &self.scan.as_ref().filter(|scan| scan.table.kind != 'v')?.columns;
         columns
             .iter()
             .find(|(_, it)| matches!(it, crate::tree::ScanColumn::System(own) if *own == name))
@@ -84,8 +86,11 @@ impl Binder<'_, '_> {
             });
         }
         for scope in self.scopes.iter().rev() {
-            let system =
-                scope.tables.iter().filter_map(|table| Some((name.last.clone(), table.system_column(&name.last)?)));
+            let system = scope
+                .tables
+                .iter()
+                .filter(|table| !table.joined)
+                .filter_map(|table| Some((name.last.clone(), table.system_column(&name.last)?)));
             if let Some(id) =
                 find_column(&scope.columns, &name.last)?.or(find_column(&Vec::from_iter(system), &name.last)?)
             {

@@ -89,8 +89,6 @@ impl Binder<'_, '_> {
         let mut having = self.grouped(&mut calls, |it| it.exprs(select.having.as_slice()))?;
         having.iter().try_for_each(|having| forbid_windows(having, "HAVING").and(forbid_sets(having, "HAVING")))?;
         let mut keys = self.grouped(&mut calls, |it| it.sort_keys(&mut list, order))?;
-        let sets = select.groups.iter().map(|set| set.iter().map(|key| self.group_key(&list, key)).collect());
-        let sets: Vec<Vec<Expr>> = sets.collect::<Result<_>>()?;
         let mut distinct = match &select.distinct {
             Some(on) if on.is_empty() && list.exprs.len() > list.names.len() => {
                 let message = "for SELECT DISTINCT, ORDER BY expressions must appear in select list";
@@ -99,9 +97,18 @@ impl Binder<'_, '_> {
             Some(on) => self.grouped(&mut calls, |it| it.distinct_on(&mut list, on, &mut keys))?,
             None => 0,
         };
+        let mut constants = Vec::new();
+        let mut group_key = |key| self.group_key(&mut list, key, &mut constants);
+        let sets = select.groups.iter().map(|set| set.iter().map(&mut group_key).collect());
+        let sets: Vec<Vec<Expr>> = sets.collect::<Result<_>>()?;
 
         if !sets.is_empty() || !having.is_empty() || !calls.is_empty() || list.exprs.iter().any(is_grouped) {
-            rel = self.group(rel, sets, calls, list.exprs.iter_mut().chain(&mut having).collect())?;
+            rel = self.group(
+                rel.map(constants),
+                (sets, select.distinct_groups),
+                calls,
+                list.exprs.iter_mut().chain(&mut having).collect(),
+            )?;
             rel = self.hints.groups(rel).filter(having);
         }
         let windows = self.lift(&mut list.exprs, Expr::is_window);
@@ -155,8 +162,7 @@ impl Binder<'_, '_> {
         let Kind::Subquery(subquery) = &expr.kind else {
             return expr.args.first().map_or("?column?".into(), |arg| self.subquery_name(arg));
         };
-        let label = subquery.outputs.first().map_or("", |id| &self.tree[*id].label);
-        label.split_once('.').map_or(label, |(_, name)| name).to_owned()
+        subquery.outputs.first().and_then(|id| self.first_outputs.get(id)).cloned().unwrap_or_else(|| "?column?".into())
     }
 
     pub(super) fn sort_keys(
@@ -182,7 +188,10 @@ impl Binder<'_, '_> {
     }
 
     /// In GROUP BY, unlike ORDER BY, a table's column comes before an output of that name.
-    fn group_key(&mut self, list: &List, key: &ast::Expr) -> Result<Expr> {
+    ///
+    /// A constant stands only for its own entry in the list, and not for its like elsewhere. So it becomes a column,
+    /// which is defined in `constants`.
+    fn group_key(&mut self, list: &mut List, key: &ast::Expr, constants: &mut Vec<Def>) -> Result<Expr> {
         let input = match (key, self.scopes.last()) {
             (ast::Expr::Name(name), Some(scope)) if name.qualifier.is_empty() => {
                 find_column(&scope.columns, &name.last)?.is_some()
@@ -193,7 +202,20 @@ impl Binder<'_, '_> {
         let expr = listed.map_or_else(|| self.expr(key), |at| Ok(list.exprs[at].clone()))?;
         forbid_aggregates(&expr, "GROUP BY")?;
         forbid_windows(&expr, "GROUP BY")?;
-        Ok(expr)
+        let varies = |part: &Expr| {
+            !matches!(part.kind, Kind::Op(Op::Literal(_) | Op::Param(_) | Op::Cast(_) | Op::Prefix(_) | Op::Infix(_)))
+        };
+        if expr.contains(&varies) {
+            return Ok(expr);
+        }
+        let known = constants.iter().find(|(_, own)| listed.is_none() && *own == expr).map(|(id, _)| column(*id));
+        Ok(known.unwrap_or_else(|| {
+            let (at, id) =
+                (listed.or(list.exprs.iter().position(|own| *own == expr)), self.untyped(&self.tree.show(&expr)));
+            constants.push((id, expr));
+            at.into_iter().for_each(|at| list.exprs[at] = column(id));
+            column(id)
+        }))
     }
 
     /// Makes the expressions of DISTINCT ON the leading sort keys, and counts them.

@@ -147,6 +147,8 @@ pub struct Select {
     /// The grouping sets, with ROLLUP, CUBE and their products written out. A plain GROUP BY is
     /// one set; no GROUP BY is none.
     pub groups: Vec<Vec<Expr>>,
+    /// GROUP BY DISTINCT.
+    pub distinct_groups: bool,
     pub having: Option<Expr>,
 }
 

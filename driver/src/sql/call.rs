@@ -98,7 +98,7 @@ impl<'a> Reader<'a> {
                 if self.token().kind != Kind::String && !self.at_identifier() {
                     return Err(self.unexpected());
                 }
-                let opening = format!("EXTRACT({} FROM ", self.written(self.at));
+                let opening = format!("EXTRACT({} FROM ", self.spelt(self.at));
                 self.at += 1;
                 self.expect("from")?;
                 listed("extract", &opening, vec![self.expr()?])
@@ -186,7 +186,7 @@ impl<'a> Reader<'a> {
     fn argument(&mut self) -> Result<(String, Expr)> {
         let mut before = String::from(if self.eat("variadic") { "VARIADIC " } else { "" });
         if self.token().is_word() && matches!(self.peek(1), "=>" | ":=") {
-            before = before + self.written(self.at) + " => ";
+            before = before + &self.spelt(self.at) + " => ";
             self.at += 2;
         }
         Ok((before, self.expr()?))

@@ -1,6 +1,5 @@
 //! The lists inside a query's clauses.
 
-use std::collections::{BTreeSet, HashSet};
 use std::mem;
 
 use super::ast::{Direction, Expr, Item, Literal, Op, Select};
@@ -11,8 +10,6 @@ use crate::SqlState;
 use crate::error::{Error, Result};
 
 const MAX_CUBE_KEYS: usize = MAX_GROUPING_SETS.ilog2() as usize;
-/// As many as PostgreSQL allows in an output list, which holds the keys.
-const MAX_DISTINCT_KEYS: usize = 1664;
 
 /// Grouping sets, as indexes into a list of keys.
 type Sets = Vec<Vec<usize>>;
@@ -27,6 +24,7 @@ pub fn select(items: Vec<Item>) -> Select {
         from: Vec::new(),
         filter: None,
         groups: Vec::new(),
+        distinct_groups: false,
         having: None,
     }
 }
@@ -36,16 +34,6 @@ fn flatten(expr: Expr, into: &mut Vec<Expr>) {
         Expr::Op(Op::Row, fields) => fields.into_iter().for_each(|field| flatten(field, into)),
         other => into.push(other),
     }
-}
-
-fn remove_equal_sets(sets: &mut Sets, keys: &Keys) -> Result<()> {
-    let all: Vec<_> = keys.iter().flat_map(|(exprs, _)| exprs).collect();
-    within(all.len(), MAX_DISTINCT_KEYS, "keys in GROUP BY DISTINCT")?;
-    let first = |expr| all.iter().position(|&other| other == expr);
-    let ids: Vec<Vec<_>> = keys.iter().map(|(exprs, _)| exprs.iter().map(first).collect()).collect();
-    let mut seen = HashSet::new();
-    sets.retain(|set| seen.insert(set.iter().flat_map(|&key| &ids[key]).collect::<BTreeSet<_>>()));
-    Ok(())
 }
 
 impl Reader<'_> {
@@ -107,8 +95,8 @@ impl Reader<'_> {
         Ok((count, self.eat_any(&["only", "with ties"]).ok_or_else(|| self.unexpected())? != "only"))
     }
 
-    /// What follows GROUP BY.
-    pub fn grouping_sets(&mut self) -> Result<Vec<Vec<Expr>>> {
+    /// What follows GROUP BY: the sets, and whether equal ones count once.
+    pub fn grouping_sets(&mut self) -> Result<(Vec<Vec<Expr>>, bool)> {
         let distinct = self.eat_any(&["distinct", "all"]) == Some("distinct");
         let (mut keys, mut sets): (Keys, Sets) = (Vec::new(), vec![Vec::new()]);
         self.list(|reader| {
@@ -126,10 +114,8 @@ impl Reader<'_> {
         if sets.len() > 1 {
             self.copy(sets.iter().flatten().map(|&key| keys[key].1).sum())?;
         }
-        if distinct {
-            remove_equal_sets(&mut sets, &keys)?;
-        }
-        Ok(sets.iter().map(|set| set.iter().flat_map(|&key| keys[key].0.iter().cloned()).collect()).collect())
+        let exprs = |set: &Vec<usize>| set.iter().flat_map(|&key| keys[key].0.iter().cloned()).collect();
+        Ok((sets.iter().map(exprs).collect(), distinct))
     }
 
     fn grouping_element(&mut self, keys: &mut Keys) -> Result<Sets> {

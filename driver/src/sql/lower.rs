@@ -174,7 +174,7 @@ impl Lowering {
         if let sp::GroupByExpr::Expressions(keys, _) = &tree.group_by
             && let Some(Piece::Groups(groups)) = keys.first().and_then(|key| self.piece(key))
         {
-            select.groups = groups;
+            (select.groups, select.distinct_groups) = groups;
         }
         Ok(Body::Select(select))
     }

@@ -23,7 +23,7 @@ pub enum Piece {
     Alias(Alias),
     Using(Vec<String>, Option<String>),
     Expr(Expr),
-    Groups(Vec<Vec<Expr>>),
+    Groups((Vec<Vec<Expr>>, bool)),
     Order(Vec<(Expr, Direction)>),
     /// With whether ties are kept.
     Limit(Option<Expr>, bool),

@@ -91,6 +91,12 @@ impl<'a> Reader<'a> {
         &self.text[self.token_at(index).bytes.clone()]
     }
 
+    /// As written, but a bare word is folded, so that two spellings of one expression are equal.
+    pub fn spelt(&self, index: usize) -> String {
+        let written = self.written(index);
+        if self.token_at(index).kind == Kind::Word { written.to_ascii_lowercase() } else { written.into() }
+    }
+
     /// Takes the tokens of `phrase`, which spaces separate, if they all come next.
     pub fn eat(&mut self, phrase: &str) -> bool {
         let found = phrase.split(' ').enumerate().all(|(ahead, word)| self.peek(ahead) == word);

@@ -68,7 +68,7 @@ impl Reader<'_> {
         // Without its qualifier, a name such as `char` would be read as a keyword.
         let keyword =
             !keywords::names_column(&name.last) || SPELLINGS.iter().any(|(all, _)| all.contains(&&*name.last));
-        let written = if keyword { format!("\"{}\"", name.last) } else { self.written(self.at - 1).into() };
+        let written = if keyword { format!("\"{}\"", name.last) } else { self.spelt(self.at - 1) };
         let modifiers = self.modifiers()?;
         Ok(TypeName { name, sql: written + &modifiers, array: false, modified: !modifiers.is_empty() })
     }
@@ -123,7 +123,7 @@ impl Reader<'_> {
                 return Err(reader.unexpected());
             }
             reader.at += 1;
-            Ok(format!("{sign}{}", reader.written(reader.at - 1)))
+            Ok(format!("{sign}{}", reader.spelt(reader.at - 1)))
         };
         Ok(format!("({})", self.parenthesised(|reader| reader.list(modifier))?.join(",")))
     }
