@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use futures::TryStreamExt;
+use futures::{StreamExt, TryStreamExt};
 
 use super::estimate::{estimate, first_rows};
 use super::frame::{Held, Pile};
@@ -14,14 +14,18 @@ use crate::plan::{Operator, Page};
 use crate::value::read_int;
 
 const LEAST_GROWTH: f64 = 2.0;
+/// After each run whose tries were in vain, up to this many, they may cost an eighth as much.
+const MOST_MISSES: u32 = 2;
+const CAUTION: f64 = 8.0;
 
 pub async fn run<'a>(op: &'a Operator, page: &'a Page, env: Env<'a>, out: Out) -> Result<()> {
     let mut wanted = 0.0;
     for count in &page.wanted {
         wanted += env.constant(count).await?.get(0).map(read_int).transpose()?.map_or(f64::INFINITY, |it| it as f64);
     }
-    let mut tries = Tries::new(op, page, wanted, &env);
+    let (mut tries, mut tried) = (Tries::new(op, page, wanted, &env), false);
     while let Some(count) = tries.next(&env) {
+        tried = true;
         let (_first, all, found, rows) = match attempt(op, page, count, &env).await {
             // The plan without a page can spill.
             Err(error) if is_past_limit(&error) => break,
@@ -34,13 +38,23 @@ pub async fn run<'a>(op: &'a Operator, page: &'a Page, env: Env<'a>, out: Out) -
             page.seen.store((before + (now - before) / 4.0).to_bits(), Relaxed);
         }
         if all || found.rows as f64 >= wanted {
+            page.misses.store(0, Relaxed);
             let found = found.finish();
             out.emit(found.frame.clone()).await;
             return forward(rows, &out).await;
         }
         tries.grow(found.rows);
     }
-    forward(open(&op.inputs[2], &env), &out).await
+    let (misses, mut rows) = (page.misses.load(Relaxed), 0);
+    page.misses.store(MOST_MISSES.min(misses + u32::from(tried)), Relaxed);
+    let unpaged = open(&op.inputs[2], &env).inspect_ok(|frame| {
+        rows += frame.rows();
+        // A try might have filled this page.
+        if !tried && rows as f64 >= wanted {
+            page.misses.store(misses.saturating_sub(1), Relaxed);
+        }
+    });
+    forward(unpaged.boxed(), &out).await
 }
 
 /// The driver's `count` first rows, whether they are all that it has, the first rows that they yield, and the rest.
@@ -73,7 +87,7 @@ pub struct Tries<'a> {
     page: &'a Page,
     wanted: f64,
     count: f64,
-    /// What the plan without a page would cost, less what the tries have.
+    /// What further tries may cost: at first, as much as the plan without a page.
     left: f64,
 }
 
@@ -84,7 +98,8 @@ impl<'a> Tries<'a> {
             0 => unpaged.rows.max(1.0) / estimate(&op.inputs[0], env).rows.max(1.0),
             seen => f64::from_bits(seen),
         };
-        Tries { op, page, wanted, count: enough(wanted, share), left: unpaged.cost() }
+        let left = unpaged.cost() / CAUTION.powi(page.misses.load(Relaxed) as i32);
+        Tries { op, page, wanted, count: enough(wanted, share), left }
     }
 
     pub fn next(&mut self, env: &Env<'a>) -> Option<usize> {

@@ -1,7 +1,7 @@
 //! What the client runs. Operators name columns by id, so a join may take its inputs in any order.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use bytes::Bytes;
 
@@ -269,6 +269,8 @@ pub struct Page {
     pub merge: Option<Order>,
     /// The bits of the share of driver rows that have lately yielded a row; 0 before the first run.
     pub seen: AtomicU64,
+    /// How many runs in a row have tried in vain to fill it.
+    pub misses: AtomicU32,
 }
 
 impl Operator {

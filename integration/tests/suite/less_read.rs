@@ -132,3 +132,20 @@ async fn a_page_of_groups_or_windows_has_all_the_rows_that_they_see() {
             .await;
     }
 }
+
+#[tokio::test]
+async fn a_page_that_cannot_be_filled_is_soon_left_untried() {
+    let service = Service::new(1).await;
+    service.in_crm(ACCOUNTS).await;
+    service.in_sales(EVENTS).await;
+    let driver = service.driver().await;
+    let sql = "SELECT e.id FROM events e JOIN accounts a ON a.id = e.account WHERE a.plan + e.id + e.score * 1000 < 200
+        ORDER BY e.score, e.id LIMIT 20";
+    let mut tried = Vec::new();
+    for _ in 0..2 {
+        let plan = driver.explain_analyze(sql, &[]).await.unwrap();
+        let mut ran = plan.nodes().filter(|node| node.actual.is_some()).filter_map(|node| node.sql.as_deref());
+        tried.push(ran.any(|sql| sql.contains("ORDER BY")));
+    }
+    assert_eq!(tried, [true, false]);
+}

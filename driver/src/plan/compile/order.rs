@@ -1,7 +1,5 @@
 //! ORDER BY, LIMIT and pages.
 
-use std::sync::atomic::AtomicU64;
-
 use super::offer::Offer;
 use super::{Compiler, among};
 use crate::error::{Error, Result};
@@ -75,6 +73,7 @@ impl Compiler {
         ];
         let label = format!("until there are {} rows", self.show(&wanted, " + "));
         let wanted = wanted.iter().map(|count| self.eval(count)).collect::<Result<_>>()?;
-        Ok(Operator::new(Work::Page(Page { slot, wanted, merge, seen: AtomicU64::new(0) }), inputs, columns, label))
+        let (seen, misses) = Default::default();
+        Ok(Operator::new(Work::Page(Page { slot, wanted, merge, seen, misses }), inputs, columns, label))
     }
 }
