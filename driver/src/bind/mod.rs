@@ -1,5 +1,6 @@
 //! Names resolved: the syntax tree becomes the relational tree. No I/O.
 
+mod conflict;
 mod expr;
 mod from;
 mod group;

@@ -1,5 +1,6 @@
 //! INSERT, UPDATE and DELETE: the rows that feed one, beneath a Map of all its expressions.
 
+use super::conflict::stays_on_one_shard;
 use super::expr::{forbid_aggregates, forbid_sets, forbid_windows};
 use super::scope::Scope;
 use super::{Binder, Bound, column};
@@ -8,6 +9,7 @@ use crate::catalog::Placement;
 use crate::error::{Error, Result};
 use crate::sql::ast::{self, Alias, Body, Name, Op, Source, TypeName};
 use crate::tree::{Assignment, Change, ColId, Conflict, Def, Expr, Hosts, Insert, Kind, Node, Rel, Scan, Write};
+use crate::types::Type;
 
 /// A write's target, and its expressions so far.
 struct Writing {
@@ -37,7 +39,11 @@ impl Binder<'_, '_> {
         let write = Write { target, change };
         self.check_placed(&write).map_err(|error| error.in_space(self.tree.spaces.name(writing.space), None))?;
         self.tree.write = Some(write);
-        Ok(Bound { rel: rel.under(Node::Map(writing.defs)), outputs })
+        let mut rel = rel.under(Node::Map(writing.defs));
+        for rel in self.tree.ctes.iter_mut().chain(&mut self.tree.originals).chain([&mut rel]) {
+            pin_sequences(rel, writing.space);
+        }
+        Ok(Bound { rel, outputs })
     }
 
     fn target(&self, item: &ast::From) -> Result<Writing> {
@@ -68,8 +74,10 @@ impl Binder<'_, '_> {
         let mut select = select.clone();
         select.from.insert(0, writing.item.clone());
         self.block(&select, |binder, rel| {
+            let scope = binder.scopes.last().cloned().unwrap_or_default();
+            forbid_lateral(&rel, first_scan(&scope)?)?;
             let filter = select.filter.as_ref().map(|filter| binder.scalar(filter, "WHERE")).transpose()?;
-            Ok((rel.filter(Vec::from_iter(filter)), binder.scopes.last().cloned().unwrap_or_default()))
+            Ok((rel.filter(Vec::from_iter(filter)), scope))
         })
     }
 
@@ -98,10 +106,13 @@ impl Binder<'_, '_> {
     }
 
     fn conflict(&mut self, conflict: &ast::Conflict, mut scope: Scope, writing: &mut Writing) -> Result<Conflict> {
+        self.check_arbiters(conflict, writing)?;
         let alias = Some(Alias { name: "excluded".into(), columns: Vec::new() });
         let proposed = self.table_scope(ast::From { alias, ..writing.item.clone() })?;
         let excluded = first_scan(&proposed)?;
-        scope.extend(proposed)?;
+        if !conflict.set.is_empty() {
+            scope.extend(proposed)?;
+        }
         self.within(scope, |binder| {
             let set = binder.set_list(&conflict.set, writing)?;
             let filter = conflict.filter.as_ref().map(|filter| binder.scalar(filter, "WHERE")).transpose()?;
@@ -109,6 +120,24 @@ impl Binder<'_, '_> {
             let filter = filter.map(|it| binder.add_def("condition", Expr::all(vec![it, Expr::truth(true)]), writing));
             Ok(Conflict { index: conflict.index.clone(), excluded, set, filter })
         })
+    }
+
+    fn check_arbiters(&self, conflict: &ast::Conflict, Writing { space, table, .. }: &Writing) -> Result<()> {
+        let spaces = &self.tree.spaces;
+        match spaces.placement(*space, table) {
+            Placement::Routed(key)
+                if spaces.settings(*space).shard_count() > 1
+                    && !stays_on_one_shard(&conflict.arbiters, table, &key) =>
+            {
+                let message = format!(
+                    "cannot write \"{}\": ON CONFLICT could miss a row on another shard; name the columns of a unique \
+                     index that has the routing key \"{key}\"",
+                    table.name
+                );
+                Err(Error::unsupported(message).in_space(spaces.name(*space), None))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn set_list(&mut self, set: &[(String, ast::Expr)], writing: &mut Writing) -> Result<Vec<Assignment>> {
@@ -134,8 +163,10 @@ impl Binder<'_, '_> {
                 return value;
             }
             let name = Name { qualifier: Vec::new(), last: field.ty.pg().name().into(), position: 0 };
-            let ty =
-                TypeName { name, sql: field.ty.sql().into(), array: field.ty.element().is_some(), modified: false };
+            // Only an interval is read by its modifier: '3' is three years in an `interval year`.
+            let fields = field.modified_base.as_deref().filter(|_| *field.ty.pg() == Type::INTERVAL);
+            let sql = fields.unwrap_or(field.ty.sql()).into();
+            let ty = TypeName { name, sql, array: field.ty.element().is_some(), modified: fields.is_some() };
             Expr { hosts, ..Expr::op(Op::Cast(ty), vec![value]) }
         };
         (at, value.map(|value| self.add_def(&field.name, typed(value), writing)))
@@ -202,6 +233,36 @@ fn take_select_list(rel: &mut Rel, outputs: &[ColId], read: &[ColId]) -> Vec<Exp
         at.map_or_else(|| column(*id), |at| defs.remove(at).1)
     };
     outputs.iter().map(take).collect()
+}
+
+/// Has the target's space evaluate the sequence functions, since no other may change a sequence.
+fn pin_sequences(rel: &mut Rel, space: usize) {
+    let mut pin = |part: &mut Expr| {
+        let names_one = part.function_name() == Some("pg_get_serial_sequence")
+            || matches!(&part.kind, Kind::Op(Op::Cast(ty)) if ty.name.last == "regclass");
+        if (names_one || part.uses_sequence()) && part.hosts.has(space) {
+            part.hosts = Hosts::only(space);
+        }
+        false
+    };
+    let mut visit = |part: &mut Expr| {
+        let pinned = part.uses_sequence() && part.hosts.has(space);
+        if pinned {
+            part.rewrite(&mut pin);
+        }
+        pinned
+    };
+    rel.walk_mut(&mut |rel| rel.node.exprs_mut().into_iter().for_each(|expr| expr.rewrite(&mut visit)));
+}
+
+/// The tables in FROM or USING may not read the target.
+fn forbid_lateral(tables: &Rel, target: Scan) -> Result<()> {
+    let message = format!("invalid reference to FROM-clause entry for table \"{}\"", target.alias);
+    let own = Node::Scan(target).defined();
+    match tables.contains(|node| node.reads().iter().any(|id| own.contains(id))) {
+        true => Err(Error::query(SqlState::INVALID_COLUMN_REFERENCE, message)),
+        false => Ok(()),
+    }
 }
 
 fn first_scan(scope: &Scope) -> Result<Scan> {

@@ -29,6 +29,9 @@ pub struct Definitions {
     pub tables: Vec<TableRow>,
     pub columns: Vec<ColumnRow>,
     pub indexes: Vec<IndexRow>,
+    pub arbiters: Vec<ArbiterRow>,
+    /// The tables that have one.
+    pub before_triggers: Vec<u32>,
     pub types: Vec<TypeRow>,
     pub functions: Vec<FunctionRow>,
     pub collations: Vec<CollationRow>,
@@ -61,6 +64,7 @@ pub struct ColumnRow {
     pub modified: bool,
     pub collation: u32,
     pub declared: String,
+    pub generated: bool,
     pub not_null: bool,
 }
 
@@ -75,6 +79,15 @@ pub struct IndexRow {
 }
 
 #[derive(Deserialize, Hash)]
+pub struct ArbiterRow {
+    pub relation: u32,
+    pub name: String,
+    pub columns: Vec<i16>,
+    /// An exclusion constraint's, one for each column.
+    pub operators: Vec<String>,
+}
+
+#[derive(Deserialize, Hash)]
 pub struct TypeRow {
     pub oid: u32,
     pub schema: u32,
@@ -86,6 +99,7 @@ pub struct TypeRow {
     pub relation: u32,
     pub subtype: u32,
     pub modified: bool,
+    pub modified_base: Option<String>,
     pub collatable: bool,
     pub labels: Option<Vec<String>>,
     pub send_schema: Option<u32>,

@@ -17,7 +17,7 @@ WITH hidden AS (
 ), columns AS (
   SELECT attrelid::int8 AS relation, attnum AS number, attname AS name, atttypid::int8 AS ty,
     atttypmod >= 0 AS modified, attcollation::int8 AS collation,
-    pg_catalog.format_type(atttypid, atttypmod) AS declared,
+    pg_catalog.format_type(atttypid, atttypmod) AS declared, attgenerated <> '' AS generated,
     attnotnull AND (attrelid, attnum) NOT IN (
       SELECT conrelid, conkey[1] FROM pg_catalog.pg_constraint WHERE contype = 'n' AND conrelid <> 0 AND NOT convalidated
     ) AS not_null
@@ -31,10 +31,20 @@ WITH hidden AS (
   FROM pg_catalog.pg_index JOIN pg_catalog.pg_class c ON c.oid = indexrelid JOIN pg_catalog.pg_am a ON a.oid = relam
   WHERE indisvalid AND indpred IS NULL AND amname IN ('btree', 'hash') AND indrelid IN (SELECT oid FROM relations)
   ORDER BY indexrelid
+), arbiters AS (
+  SELECT indrelid::int8 AS relation, relname AS name, (indkey::int2[])[:indnkeyatts - 1] AS columns,
+    coalesce(conexclop::regoper[]::text[], '{}') AS operators
+  FROM pg_catalog.pg_index JOIN pg_catalog.pg_class c ON c.oid = indexrelid
+  LEFT JOIN pg_catalog.pg_constraint ON conindid = indexrelid AND contype = 'x'
+  WHERE (indisunique OR indisexclusion) AND indrelid IN (SELECT oid FROM relations) ORDER BY indexrelid
+), before_triggers AS (
+  -- The bits: 1 is FOR EACH ROW, 2 BEFORE, 4 INSERT and 16 UPDATE.
+  SELECT DISTINCT tgrelid::int8 FROM pg_catalog.pg_trigger WHERE tgtype & 3 = 3 AND tgtype & 20 <> 0 ORDER BY 1
 ), types AS (
   SELECT t.oid::int8, typnamespace::int8 AS schema, typname AS name, typtype AS kind, typbasetype::int8 AS base,
     typelem::int8 AS element, typarray::int8 AS array, typrelid::int8 AS relation,
     coalesce(r.rngsubtype, m.rngsubtype, 0)::int8 AS subtype, typtypmod >= 0 AS modified,
+    CASE WHEN typtypmod >= 0 THEN pg_catalog.format_type(typbasetype, typtypmod) END AS modified_base,
     typcollation <> 0 AS collatable, e.labels, p.pronamespace::int8 AS send_schema, p.proname AS send
   FROM pg_catalog.pg_type t
   LEFT JOIN pg_catalog.pg_proc p ON p.oid = typsend AND typreceive <> 0
@@ -79,6 +89,8 @@ SELECT pg_catalog.json_build_object(
     'tables', ARRAY(SELECT r FROM tables r),
     'columns', ARRAY(SELECT r FROM columns r),
     'indexes', ARRAY(SELECT r FROM indexes r),
+    'arbiters', ARRAY(SELECT r FROM arbiters r),
+    'before_triggers', ARRAY(TABLE before_triggers),
     'types', ARRAY(SELECT r FROM types r),
     'functions', ARRAY(SELECT r FROM functions r),
     'collations', ARRAY(SELECT r FROM collations r)

@@ -5,6 +5,7 @@ mod collation;
 mod data_type;
 mod function;
 mod listing;
+mod on_write;
 pub mod placement;
 mod quote;
 mod table;

@@ -6,5 +6,5 @@ SELECT pg_catalog.concat(
   UNION ALL SELECT xmin FROM pg_catalog.pg_attribute UNION ALL SELECT xmin FROM pg_catalog.pg_index
   UNION ALL SELECT xmin FROM pg_catalog.pg_type UNION ALL SELECT xmin FROM pg_catalog.pg_enum
   UNION ALL SELECT xmin FROM pg_catalog.pg_proc UNION ALL SELECT xmin FROM pg_catalog.pg_operator
-  UNION ALL SELECT xmin FROM pg_catalog.pg_collation
+  UNION ALL SELECT xmin FROM pg_catalog.pg_collation UNION ALL SELECT xmin FROM pg_catalog.pg_trigger
 ) definitions (xmin)

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use tokio_postgres::types::Type;
 
 use super::listing::{ColumnRow, IndexRow, Listing, Size, TableRow};
+use super::on_write::{self, OnWrite};
 use super::quote::{qualified, quote};
 use super::types::Declared;
 use super::{Collation, DataType};
@@ -24,6 +25,7 @@ pub struct Table {
     pub primary_key: Vec<usize>,
     /// Columns on which no two rows are ever equal, NULLs aside.
     pub unique_keys: Vec<Vec<usize>>,
+    pub on_write: OnWrite,
     pub row_type: DataType,
     /// An estimate for one shard, partitions included, as is `pages`.
     pub rows: f64,
@@ -51,6 +53,10 @@ pub struct TableColumn {
     pub domain: Option<String>,
     /// Whether the column or its domain has a type modifier.
     pub modified: bool,
+    /// The base type with that modifier, as `psql` shows it.
+    pub modified_base: Option<String>,
+    /// Computed from the row's other columns.
+    pub generated: bool,
     pub collation: Option<Arc<Collation>>,
     pub not_null: bool,
     /// Whether it leads a btree or hash index of the whole table.
@@ -64,6 +70,7 @@ pub(super) struct Tables<'a> {
     types: &'a HashMap<u32, Declared>,
     collations: &'a HashMap<u32, Arc<Collation>>,
     indexes: HashMap<u32, Vec<&'a IndexRow>>,
+    on_write: HashMap<u32, OnWrite>,
     sizes: HashMap<u32, (f64, u64)>,
     spreads: HashMap<[&'a str; 3], f64>,
 }
@@ -79,7 +86,14 @@ impl<'a> Tables<'a> {
             indexes.entry(index.relation).or_default().push(index);
         }
         let spreads = listing.spreads.iter().map(|it| ([&*it.schema, &it.table, &it.column], it.distinct)).collect();
-        Self { types, collations, indexes, sizes: total_sizes(&listing.sizes), spreads }
+        Self {
+            types,
+            collations,
+            indexes,
+            on_write: on_write::by_table(listing),
+            sizes: total_sizes(&listing.sizes),
+            spreads,
+        }
     }
 
     /// `None` if a column's type or collation is a session's temporary one.
@@ -91,7 +105,7 @@ impl<'a> Tables<'a> {
         let keys: Vec<_> = unique.filter_map(|index| Some((index.is_primary, self.key(index, columns)?))).collect();
         let (rows, pages) = self.sizes.get(&table.oid).copied().unwrap_or((UNKNOWN_ROWS, 0));
         let column = |(at, column): (usize, &ColumnRow)| {
-            let Declared { base, domain, modified, .. } = self.types.get(&column.ty)?.clone();
+            let Declared { base, domain, modified, modified_base, .. } = self.types.get(&column.ty)?.clone();
             let spread = || self.spreads.get(&[schema, &table.name, &column.name]).copied();
             let spread = if keys.iter().any(|(_, key)| *key == [at]) { Some(-1.0) } else { spread() };
             Some(TableColumn {
@@ -101,6 +115,8 @@ impl<'a> Tables<'a> {
                 declared: column.declared.clone(),
                 domain,
                 modified: modified || column.modified,
+                modified_base: column.modified.then(|| column.declared.clone()).or(modified_base),
+                generated: column.generated,
                 collation: if column.collation == 0 {
                     None
                 } else {
@@ -119,6 +135,7 @@ impl<'a> Tables<'a> {
             columns: columns.iter().enumerate().map(column).collect::<Option<_>>()?,
             primary_key: keys.iter().find(|(primary, _)| *primary).map(|(_, key)| key.clone()).unwrap_or_default(),
             unique_keys: keys.into_iter().map(|(_, key)| key).collect(),
+            on_write: self.on_write.get(&table.oid).cloned().unwrap_or_default(),
             row_type: self
                 .types
                 .get(&table.row_type)

@@ -20,6 +20,8 @@ pub struct Declared {
     pub domain: Option<String>,
     /// Whether a domain gives its base type a modifier.
     pub modified: bool,
+    /// The base type with that modifier, as `psql` shows it.
+    pub modified_base: Option<String>,
 }
 
 struct Resolver<'a> {
@@ -57,9 +59,16 @@ impl Resolver<'_> {
         let (mut element, mut fields, mut subtype) = (None, Vec::new(), None);
         let kind = match row.kind {
             'd' => {
-                let Declared { pg, base, modified, .. } = self.get(row.base, depth)?;
+                let Declared { pg, base, modified, modified_base, .. } = self.get(row.base, depth)?;
+                let modified_base = row.modified_base.clone().or(modified_base);
                 let modified = modified || row.modified;
-                return Some(Declared { pg: named(Kind::Domain(pg)), base, domain: Some(sql), modified });
+                return Some(Declared {
+                    pg: named(Kind::Domain(pg)),
+                    base,
+                    domain: Some(sql),
+                    modified_base,
+                    modified,
+                });
             }
             'e' => Kind::Enum(row.labels.clone().unwrap_or_default()),
             'p' => Kind::Pseudo,
@@ -98,6 +107,6 @@ impl Resolver<'_> {
 
 impl From<DataType> for Declared {
     fn from(base: DataType) -> Self {
-        Self { pg: base.pg().clone(), base, domain: None, modified: false }
+        Self { pg: base.pg().clone(), base, domain: None, modified: false, modified_base: None }
     }
 }

@@ -4,6 +4,7 @@ mod advice;
 mod aggregate;
 mod append;
 mod call;
+mod commit;
 mod env;
 mod estimate;
 mod eval;

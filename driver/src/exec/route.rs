@@ -1,6 +1,7 @@
 //! Which shards a read goes to.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -12,9 +13,13 @@ use crate::tree::Tree;
 use crate::types::{Kind, Type};
 use crate::value::{Column, ColumnBuilder, is_int, read_array, read_int, write_int};
 
-/// The shards that each fragment may read, as far as the parameters tell. Empty if no space is sharded.
 #[derive(Default)]
-pub struct Routes(Vec<Vec<usize>>);
+pub struct Routes {
+    /// The shards that each fragment may read, as far as the parameters tell. Empty if no space is sharded.
+    shards: Vec<Vec<usize>>,
+    /// The server that a write changes, once its rows have told.
+    pub written: OnceLock<Server>,
+}
 
 impl Routes {
     pub async fn find(env: &Env<'_>, cluster: &Cluster) -> Result<Routes> {
@@ -32,11 +37,13 @@ impl Routes {
                 None => Vec::new(),
             });
         }
-        // What any shard can answer goes to one that is read anyway, or else to each live one in turn.
+        // What any shard can answer goes to the one that is written, to one that is read anyway, or else
+        // to each live one in turn.
         for (at, fragment) in fragments.iter().enumerate() {
             if routes[at].is_empty() && fragment.shards.as_ref().is_none_or(|shards| shards.pinned) {
                 let mut beside = fragments.iter().zip(&routes).filter(|(other, _)| other.space == fragment.space);
-                let home = beside.find_map(|(_, shards)| shards.first().copied());
+                let written = beside.clone().find(|(other, shards)| other.writes && shards.len() == 1);
+                let home = written.into_iter().chain(&mut beside).find_map(|(_, shards)| shards.first().copied());
                 let in_turn = |count: usize| {
                     let first = TURN.fetch_add(1, Relaxed) % count;
                     cluster.live_first(fragment.space, (first..count).chain(0..first))[0]
@@ -45,15 +52,15 @@ impl Routes {
                     .push(home.unwrap_or_else(|| if count(fragment) == 1 { 0 } else { in_turn(count(fragment)) }));
             }
         }
-        Ok(Routes(routes))
+        Ok(Routes { shards: routes, written: OnceLock::new() })
     }
 
     pub fn of(&self, fragment: &Fragment) -> &[usize] {
-        self.0.get(fragment.id).map_or(&[0], Vec::as_slice)
+        self.shards.get(fragment.id).map_or(&[0], Vec::as_slice)
     }
 
     pub fn needs<'p>(&self, plan: &'p Plan) -> Cow<'p, [Need]> {
-        if self.0.is_empty() {
+        if self.shards.is_empty() {
             return Cow::Borrowed(&plan.needs);
         }
         let mut needs = Vec::new();
@@ -68,6 +75,12 @@ impl Routes {
 
 /// The shards that the read must go to, now that all values are known.
 pub async fn shards<'a>(fragment: &'a Fragment, env: &Env<'a>) -> Result<Vec<usize>> {
+    // What any shard can answer belongs in the write's transaction.
+    if let Some(server) =
+        env.run.routes.written.get().filter(|it| it.space == fragment.space && fragment.shards.is_none())
+    {
+        return Ok(vec![server.shard]);
+    }
     let Some(shards @ Shards { late: true, .. }) = &fragment.shards else {
         return Ok(env.run.routes.of(fragment).to_vec());
     };
@@ -80,7 +93,7 @@ async fn matching<'a>(fragment: &Fragment, shards: &'a Shards, env: &Env<'a>) ->
     let allowed = |shard: &usize| shards.only.as_ref().is_none_or(|only| only.contains(shard));
     let mut found: Vec<usize> = (0..settings.shard_count()).filter(allowed).collect();
     for Route { key, test } in shards.routes.iter().take(if shards.pinned { 1 } else { usize::MAX }) {
-        let values = values(test, env).await?;
+        let values = shards.as_stored(values(test, env).await?)?;
         let keys = if is_int(key) { resized(&values, key)? } else { values.clone() };
         if let Test::Among(_) | Test::InArray(_) = test {
             if let Some(mut homes) = locate(fragment, key, &keys, env.tree()).await? {

@@ -8,7 +8,7 @@ use crate::catalog::Table;
 use crate::error::Result;
 use crate::tree::{ColId, Def, Expr, Rel, SlotId, Step, Tree, Ty, Write};
 use crate::types::Type;
-use crate::value::Packing;
+use crate::value::{Column, Modifier, Packing};
 
 /// Most texts kept for one fragment.
 const MOST_TEXTS: usize = 64;
@@ -47,6 +47,8 @@ pub struct Fragment {
     /// It calls nothing that could change data or settings.
     pub plain: bool,
     pub writes: bool,
+    /// The output that has a write's routing keys as they were stored, where those must be checked.
+    pub stored_key: Option<ColId>,
     /// A page's driver, whose limit keeps the last row's ties if this is true.
     pub paged: Option<bool>,
     /// The one large table that it reads, if it is the sum of its answers over ranges of that table's pages.
@@ -95,6 +97,18 @@ pub struct Shards {
     pub late: bool,
     /// A hint allows no others.
     pub only: Option<Vec<usize>>,
+    /// What a write's routing keys undergo as they are stored.
+    pub modifier: Option<Modifier>,
+}
+
+impl Shards {
+    /// The keys by which rows are to be routed.
+    pub fn as_stored(&self, keys: Column) -> Result<Column> {
+        match self.modifier {
+            Some(modifier) => modifier.apply(&keys),
+            None => Ok(keys),
+        }
+    }
 }
 
 /// A condition on the routing key that every row meets.
@@ -185,6 +199,7 @@ impl Fragment {
             tables: true,
             plain: false,
             writes: false,
+            stored_key: None,
             paged: None,
             divisible: None,
             grouped: false,

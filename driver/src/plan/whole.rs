@@ -16,6 +16,8 @@ pub struct Whole {
     pub text: String,
     /// Where each replaced qualifier ends in `text`, and by how many characters it grew.
     edits: Vec<(usize, isize)>,
+    /// As [`Parsed::after_with`], in `text`.
+    after_with: Option<usize>,
     plain: bool,
     writes: bool,
 }
@@ -36,10 +38,18 @@ impl Whole {
         let Some(space) = hosts.iter().find(|space| !tables || !spaces.settings(*space).is_sharded()) else {
             return Ok(None);
         };
-        let mut whole =
-            Whole { space, text: String::new(), edits: Vec::new(), plain: !parsed.writes, writes: parsed.writes };
-        let mut copied = 0;
-        for used in &parsed.names {
+        let mut whole = Whole {
+            space,
+            text: String::new(),
+            edits: Vec::new(),
+            after_with: parsed.after_with,
+            plain: !parsed.writes,
+            writes: parsed.writes,
+        };
+        // A write's target is listed first, even if a WITH clause comes before it.
+        let (mut copied, mut names) = (0, Vec::from_iter(&parsed.names));
+        names.sort_by_key(|used| used.qualifier.start);
+        for used in names {
             let qualifier = whole.qualifier(used, spaces)?;
             let (Some(before), Some(old)) =
                 (parsed.text.get(copied..used.qualifier.start), parsed.text.get(used.qualifier.clone()))
@@ -52,6 +62,9 @@ impl Whole {
                 whole.edits.push((whole.text.len(), qualifier.chars().count() as isize - old.chars().count() as isize));
             }
             copied = used.qualifier.end;
+            if let Some(at) = parsed.after_with.filter(|at| used.qualifier.start < *at) {
+                whole.after_with = Some(whole.text.len() + at.saturating_sub(copied));
+            }
         }
         whole.text += &parsed.text[copied..];
         Ok(Some(whole))
@@ -105,7 +118,12 @@ impl Whole {
         let sql = match (names.join(", "), items.join(", ")) {
             (names, items) if names == items => self.text,
             (names, items) if self.writes => {
-                format!("WITH result({names}) AS (\n{}\n) SELECT {items} FROM result", self.text)
+                // A write inside WITH must stay at the top level.
+                let (with, main) = match self.after_with.and_then(|at| self.text.split_at_checked(at)) {
+                    Some((with, main)) => (format!("{with},"), main),
+                    None => ("WITH".into(), &*self.text),
+                };
+                format!("{with} \"fedjoin result\"({names}) AS (\n{main}\n) SELECT {items} FROM \"fedjoin result\"")
             }
             (names, items) => format!("SELECT {items} FROM (\n{}\n) result({names})", self.text),
         };

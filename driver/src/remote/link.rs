@@ -249,6 +249,10 @@ impl Link {
         self.impure.store(true, SeqCst);
     }
 
+    pub fn is_impure(&self) -> bool {
+        self.impure.load(SeqCst)
+    }
+
     /// ROLLBACK also undoes the session-wide settings that the statement made, but not its advisory locks.
     fn roll_back(&self, connection: &Connection) {
         if self.in_transaction.swap(false, SeqCst) {

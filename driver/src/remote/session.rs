@@ -34,7 +34,9 @@ impl Session {
         let pipeline = self.pipeline(server);
         let start = async move {
             let mut pipeline = pipeline?;
+            // A spare connection is read-only, and has neither a write's now() nor its currval.
             if !request.tables
+                && !pipeline.link.need.write
                 && pipeline.is_busy()
                 && let Some(spare) = Box::pin(pipeline.link.spare()).await
             {
@@ -77,6 +79,13 @@ impl Session {
         let mut types = types::look_up(self, server, &[&params[..], &column_oids].concat()).await?;
         let columns = names.into_iter().zip(types.split_off(params.len())).collect();
         Ok((types, columns))
+    }
+
+    /// The servers needed for a write that have run a statement which may do more than read.
+    pub fn may_have_written(&self) -> Vec<Server> {
+        let pipelines = lock(&self.0);
+        let links = pipelines.iter().map(|pipeline| &pipeline.link);
+        links.filter(|link| link.need.write && link.is_impure()).map(|link| link.need.server).collect()
     }
 
     /// Commits on a server that was needed for a write. If the reply is lost, the error has SQLSTATE 40003 and is

@@ -24,6 +24,8 @@ pub struct Parsed {
     pub hints: Vec<Hint>,
     /// Whether it changes data or locks rows, at any depth.
     pub writes: bool,
+    /// The byte of `text` that follows its opening WITH clause, if it has one.
+    pub after_with: Option<usize>,
     /// An error here still lets one server run `text` whole.
     pub query: Result<Query>,
     pub(super) origins: Origins,
@@ -380,7 +382,17 @@ pub struct Insert {
 pub struct Conflict {
     /// The SQL between ON CONFLICT and DO.
     pub index: String,
+    pub arbiters: Arbiters,
     /// Empty for DO NOTHING.
     pub set: Vec<(String, Expr)>,
     pub filter: Option<Expr>,
+}
+
+/// The indexes that ON CONFLICT consults.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Arbiters {
+    All,
+    Constraint(String),
+    /// Those on these columns, and on any expressions that were listed beside them.
+    Columns(Vec<String>),
 }

@@ -56,9 +56,9 @@ pub fn parse(text: &str) -> Result<ast::Parsed> {
     let query = reader.refusal.map_or(Ok(query), Err);
     // Targets of writes come first.
     let names = reader.targets.into_iter().chain(reader.names.into_values()).collect();
-    let (params, writes, hints) = (reader.params, reader.writes, reader.hints.all);
+    let (params, writes, after_with, hints) = (reader.params, reader.writes, reader.after_with, reader.hints.all);
     let source::Source { text, explain, origins } = source;
-    Ok(ast::Parsed { text, explain, params, names, hints, writes, query, origins })
+    Ok(ast::Parsed { text, explain, params, names, hints, writes, after_with, query, origins })
 }
 
 fn within(count: usize, limit: usize, what: &str) -> Result<()> {

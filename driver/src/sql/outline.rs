@@ -124,6 +124,9 @@ impl Reader<'_> {
         let start = self.at;
         let recursive = self.eat("with recursive");
         let ctes = if recursive || self.eat("with") { self.list(Self::cte)? } else { Vec::new() };
+        if start == 0 && !ctes.is_empty() {
+            self.after_with = Some(self.token().bytes.start);
+        }
         let (write, mut outline) = (self.write()?, Outline::default());
         if write.is_none() {
             self.clauses(&mut outline)?;
@@ -149,12 +152,19 @@ impl Reader<'_> {
         }
     }
 
-    /// A list of tables and the clauses after it, as those of `head`.
+    /// A list of tables and its WHERE clause, as those of `head`.
     pub fn tables_after(&mut self, head: Select) -> Result<Query> {
         let mut outline = Outline::default();
         outline.head(head);
         self.table_list(&mut outline, "from")?;
-        self.clauses(&mut outline)?;
+        while !self.at_query_end() || outline.open > 0 {
+            let joins = matches!(self.peek(0), "join" | "," | "on" | "using" | ")") || PLAIN.contains(&self.peek(0));
+            if outline.tables.is_none() || !(joins || self.peek(0) == "where") {
+                return Err(self.unexpected());
+            }
+            outline.origin = self.at;
+            self.clause(&mut outline)?;
+        }
         self.lowered(outline, false, Vec::new())
     }
 

@@ -33,6 +33,7 @@ pub struct Reader<'a> {
     pub targets: Vec<NameUse>,
     pub params: usize,
     pub writes: bool,
+    pub after_with: Option<usize>,
     /// The first reason why the tree cannot be used, though the names can.
     pub refusal: Option<Error>,
     /// Of the expression read last.
@@ -59,6 +60,7 @@ impl<'a> Reader<'a> {
             targets: Vec::new(),
             params: 0,
             writes: false,
+            after_with: None,
             refusal: None,
             label: Label::None,
             windows: Vec::new(),

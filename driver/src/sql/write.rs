@@ -1,6 +1,6 @@
 //! INSERT, UPDATE and DELETE.
 
-use super::ast::{Alias, Body, Change, Conflict, Expr, From, Insert, NameKind, Op, Query, Select, Source, Write};
+use super::ast::{Alias, Arbiters, Body, Change, Conflict, Expr, From, Insert, NameKind, Op, Select, Source, Write};
 use super::lexer::Kind;
 use super::reader::Reader;
 use super::{clauses, lower, syntax_error, unreadable};
@@ -78,22 +78,32 @@ impl Reader<'_> {
     /// What follows ON CONFLICT.
     fn conflict(&mut self) -> Result<Conflict> {
         let start = self.at;
-        if self.eat("on constraint") {
-            self.identifier()?;
+        let arbiters = if self.eat("on constraint") {
+            Arbiters::Constraint(self.identifier()?)
         } else if self.peek(0) == "(" {
-            // An index column may name an operator class.
-            self.parenthesised(|reader| reader.list(|reader| reader.expr().and_then(|_| reader.alias(None))))?;
+            let columns = self.parenthesised(|reader| reader.list(Self::index_column))?;
             self.condition()?;
-        }
+            Arbiters::Columns(columns.into_iter().flatten().collect())
+        } else {
+            Arbiters::All
+        };
         if self.tokens[start..self.at].iter().any(|token| token.kind == Kind::Param) {
             self.refuse(whole_only("a parameter that chooses the index for ON CONFLICT"));
         }
         let index = (start..self.at).map(|at| self.written(at)).collect::<Vec<_>>().join(" ");
         if self.eat("do nothing") {
-            return Ok(Conflict { index, set: Vec::new(), filter: None });
+            return Ok(Conflict { index, arbiters, set: Vec::new(), filter: None });
         }
         self.expect("do update set")?;
-        Ok(Conflict { index, set: self.assignments()?, filter: self.condition()? })
+        Ok(Conflict { index, arbiters, set: self.assignments()?, filter: self.condition()? })
+    }
+
+    /// `None` for an expression.
+    fn index_column(&mut self) -> Result<Option<String>> {
+        let key = self.expr()?;
+        // It may name an operator class.
+        self.alias(None)?;
+        Ok(if let Expr::Name(name) = key { Some(name.last) } else { None })
     }
 
     fn condition(&mut self) -> Result<Option<Expr>> {
@@ -106,12 +116,8 @@ impl Reader<'_> {
         if !self.eat(keyword) {
             return Ok(Select { filter: self.condition()?, ..head });
         }
-        match self.tables_after(head)? {
-            Query { body: Body::Select(select), order, limit: None, offset: None, .. }
-                if order.is_empty() && select.groups.is_empty() && select.having.is_none() =>
-            {
-                Ok(*select)
-            }
+        match self.tables_after(head)?.body {
+            Body::Select(select) => Ok(*select),
             _ => Err(syntax_error("syntax error: only WHERE and RETURNING may follow the tables of a write")),
         }
     }

@@ -9,6 +9,7 @@ mod decimal;
 mod int;
 mod key_table;
 mod literal;
+mod modifier;
 mod numeric;
 mod packing;
 mod sum;
@@ -24,6 +25,7 @@ pub use class::{Class, int_key};
 pub use int::{fixed, is_int, read_int, write_int};
 pub use key_table::KeyTable;
 pub use literal::{literal, number_type, parse_date, parse_uuid};
+pub use modifier::Modifier;
 pub use packing::Packing;
 pub use sum::Sum;
 

@@ -113,7 +113,7 @@ impl Compiler {
     }
 
     pub(super) fn shards(&mut self, spread: Spread) -> Result<Shards> {
-        let mut shards = Shards { routes: Vec::new(), pinned: spread.pinned, late: false, only: None };
+        let mut shards = Shards { routes: Vec::new(), pinned: spread.pinned, late: false, only: None, modifier: None };
         for (key, test) in spread.routes.into_iter().filter(|(_, test)| test.values().iter().all(Expr::is_constant)) {
             shards.late |= test.values().iter().any(|value| value.contains(&|part| matches!(part.kind, Kind::Once(_))));
             let test = test.try_map(|value| Ok::<_, Error>((self.eval(&value)?, value.ty.pg().clone())))?;

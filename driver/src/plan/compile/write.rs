@@ -13,10 +13,10 @@ use crate::plan::fragment::{Source, Writing};
 use crate::plan::rewrite::normalize;
 use crate::plan::site::{Spread, Test, site};
 use crate::plan::{Eval, Feed, Fragment, Operator, Shards, Work};
-use crate::sql::ast::Sublink;
+use crate::sql::ast::{Op, Sublink};
 use crate::tree::{ColId, Def, Expr, Kind, Node, Rel, Scan, ScanColumn, Ty, Write};
 use crate::types::Type;
-use crate::value::Class;
+use crate::value::{Class, Modifier};
 
 /// The tables that the target is joined to, the conditions, and the shards.
 type InPlace = (Rel, Vec<Expr>, Option<Shards>);
@@ -68,6 +68,11 @@ impl Compiler {
         let Some(site) = site(&all, &self.tree).filter(|_| remove_target(&mut from)) else { return Ok(None) };
         let shards = site.spread.map(|spread| self.shards(spread)).transpose()?;
         if shards.as_ref().is_some_and(|shards| shards.routes.is_empty()) {
+            // The rows that are found will tell the shard.
+            let key = self.key_column(&write.target);
+            if filter.exprs().into_iter().any(|condition| key.is_some_and(|key| equates(condition, key))) {
+                return Ok(None);
+            }
             return Err(self.unplaced(&write.target, "no condition confines its routing key to one shard"));
         }
         filter.each_subquery(&mut |it| it.rel = normalize(it.rel.take(), &it.outputs, &self.tree));
@@ -102,7 +107,7 @@ impl Compiler {
             }
             keys.extend(routes.then(|| self.tree.convert(expr.clone(), &ty)));
         }
-        let Division { mut parts, offered, .. } = division;
+        let Division { mut parts, offered, onces, .. } = division;
         let conditions = match write.insert() {
             Some(insert) if key.is_some() && keys.len() < insert.rows.len() => {
                 return Err(self.unplaced(target, "each new row must be given its routing key"));
@@ -124,7 +129,9 @@ impl Compiler {
             sent.push(self.tree.define(Expr::truth(true), &mut parts));
         }
         let read: Vec<ColId> = sent.iter().copied().chain(keys.iter().flat_map(Expr::columns)).collect();
-        let source = self.query(rows.map(parts), &read)?;
+        let rows = rows.map(parts);
+        self.check_sequences(target, &defs, &rows, onces)?;
+        let source = self.query(rows, &read)?;
         let shards = key.map(|key| self.candidates(key, &keys)).transpose()?;
         let keys: Vec<Eval> = keys.iter().map(|key| self.eval(key)).collect::<Result<_>>()?;
         let feed = Feed { slot: self.tree.slot(), key: key.map(|key| (self.tree[key].ty.pg().clone(), keys)) };
@@ -133,13 +140,30 @@ impl Compiler {
         self.writer(Writing { write, defs, from, conditions }, outputs, shards, Some((feed, source)))
     }
 
-    /// The target's routing key, if its space is sharded.
-    fn routing_key(&self, target: &Scan) -> Result<Option<ColId>> {
-        let Placement::Routed(name) = self.tree.spaces.placement(target.space, &target.table) else {
-            return Ok(None);
+    /// `currval` follows `nextval` row by row only within one statement.
+    fn check_sequences(&self, target: &Scan, defs: &[Def], rows: &Rel, onces: &[Expr]) -> Result<()> {
+        let own = |test| defs.iter().any(|(_, expr)| has_part(expr, test));
+        let earlier = |test| {
+            onces.iter().any(|expr| has_part(expr, test))
+                || self.tree.ctes.iter().chain([rows]).any(|rel| computes(rel, test))
         };
-        let key = target.table.columns.iter().position(|column| column.name == name).map(|at| target.columns[at].0);
-        let key = key.filter(|key| self.tree.spaces.can_locate(self.tree[*key].ty.pg(), target.space));
+        let (uses, recalls): (PartTest, PartTest) = (Expr::uses_sequence, Expr::recalls_sequence);
+        if own(uses) && earlier(uses) && (own(recalls) || earlier(recalls)) {
+            return Err(self.unplaced(target, "currval or lastval would run apart from another sequence function"));
+        }
+        Ok(())
+    }
+
+    /// The target's routing key, if its space is sharded.
+    fn key_column(&self, target: &Scan) -> Option<ColId> {
+        let Placement::Routed(name) = self.tree.spaces.placement(target.space, &target.table) else { return None };
+        target.table.columns.iter().position(|column| column.name == name).map(|at| target.columns[at].0)
+    }
+
+    /// As [`Self::key_column`], for a key that the client must route.
+    fn routing_key(&self, target: &Scan) -> Result<Option<ColId>> {
+        let Some(key) = self.key_column(target) else { return Ok(None) };
+        let key = Some(key).filter(|key| self.tree.spaces.can_locate(self.tree[*key].ty.pg(), target.space));
         key.map(Some).ok_or_else(|| self.unplaced(target, "its space's rule cannot tell which shard holds a key"))
     }
 
@@ -147,7 +171,9 @@ impl Compiler {
     fn candidates(&mut self, key: ColId, keys: &[Expr]) -> Result<Shards> {
         let known = keys.iter().all(|key| key.is_constant() && is_native(key, &self.tree));
         let routes = Vec::from_iter(known.then(|| (self.tree[key].ty.pg().clone(), Test::Among(keys.to_vec()))));
-        self.shards(Spread { routes, ..Spread::default() })
+        let column = self.tree[key].table_column();
+        let modifier = column.and_then(|column| Modifier::of(column.ty.pg(), column.modified_base.as_ref()?));
+        Ok(Shards { modifier, ..self.shards(Spread { routes, ..Spread::default() })? })
     }
 
     /// The conditions by which the server finds again the rows that the client has read.
@@ -233,14 +259,23 @@ impl Compiler {
         fed: Option<(Feed, Operator)>,
     ) -> Result<Operator> {
         let (space, label) = (writing.write.target.space, writing.write.target.table.name.clone());
-        let wire_types = self.wire_types(space, outputs)?;
+        let may_differ = |key: &ColId| self.tree[*key].table_column().is_some_and(|it| writing.write.may_alter(it));
+        let stored_key = self.key_column(&writing.write.target).filter(may_differ);
+        let returned: Vec<ColId> = outputs.iter().copied().chain(stored_key).collect();
+        let wire_types = self.wire_types(space, &returned)?;
+        let reads: PartTest = |part| match &part.kind {
+            Kind::Call(_, callee) => callee.reads,
+            Kind::Subquery(subquery) => !subquery.rel.spaces().is_empty(),
+            _ => false,
+        };
         let fragment = Fragment {
             shards,
             slots: fed.iter().map(|(feed, _)| feed.slot).collect(),
             writes: true,
-            // An INSERT needs no snapshot in common with the reads.
-            tables: writing.write.insert().is_none(),
-            ..Fragment::new(self.fragments.len(), space, Source::Write(Box::new(writing)), outputs.to_vec(), wire_types)
+            stored_key,
+            // An INSERT that reads nothing itself needs no snapshot in common with the reads.
+            tables: writing.write.insert().is_none() || writing.defs.iter().any(|(_, expr)| has_part(expr, reads)),
+            ..Fragment::new(self.fragments.len(), space, Source::Write(Box::new(writing)), returned, wire_types)
         };
         let (fragment, (feed, source)) = (Arc::new(fragment), fed.unzip());
         self.fragments.push(fragment.clone());
@@ -250,6 +285,33 @@ impl Compiler {
     fn unplaced(&self, target: &Scan, cause: &str) -> Error {
         let error = Error::unsupported(format!("cannot write \"{}\": {cause}", target.table.name));
         error.in_space(self.tree.spaces.name(target.space), None)
+    }
+}
+
+type PartTest = fn(&Expr) -> bool;
+
+/// Whether any part passes `test`, in subqueries too.
+fn has_part(expr: &Expr, test: PartTest) -> bool {
+    expr.contains(&test) || expr.subqueries().iter().any(|subquery| computes(&subquery.rel, test))
+}
+
+fn computes(rel: &Rel, test: PartTest) -> bool {
+    rel.contains(|node| node.exprs().iter().any(|expr| expr.contains(&test)))
+}
+
+/// Whether a condition holds only where `key` equals some other value.
+fn equates(condition: &Expr, key: ColId) -> bool {
+    let is_key = |expr: &Expr| expr.as_column() == Some(key);
+    match &condition.kind {
+        Kind::Op(Op::And) => condition.args.iter().any(|arg| equates(arg, key)),
+        Kind::Op(Op::Or) => condition.args.iter().all(|arg| equates(arg, key)),
+        Kind::Op(Op::Infix(operator)) => operator == "=" && condition.args.iter().any(is_key),
+        Kind::Op(Op::InList) => is_key(&condition.args[0]),
+        Kind::Op(Op::Quantified { operator, all: false }) => operator == "=" && is_key(&condition.args[0]),
+        Kind::Subquery(subquery) => {
+            matches!(&subquery.link, Sublink::Any(operator) if operator == "=") && condition.args.iter().any(is_key)
+        }
+        _ => false,
     }
 }
 

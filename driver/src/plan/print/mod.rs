@@ -36,6 +36,8 @@ pub fn statement(
         Some(at) => printer.probe(rel, filters[at], &others)?,
         None => printer.rel(rel).and_then(|select| printer.filter(select, &others))?,
     };
+    // A page's limit needs the ORDER BY beside it.
+    select = printer.wrap_if(fragment.paged.is_none() && select.skips_volatile(&fragment.outputs), select)?;
     if let Some(most) = most.filter(|_| fragment.paged.is_some()) {
         if !select.limit.is_empty() {
             select = printer.wrap(select)?;
@@ -98,6 +100,8 @@ struct Select {
     computed: bool,
     /// Something must be evaluated once only, here: a volatile column or condition, a window or a subquery.
     sealed: bool,
+    /// The columns that are volatile expressions.
+    volatile: Vec<ColId>,
 }
 
 impl Select {
@@ -126,6 +130,11 @@ impl Select {
             self.limit.clone(),
         ]
         .concat()
+    }
+
+    /// Whether `outputs` leave out a volatile column. In a subquery it is evaluated though unread.
+    fn skips_volatile(&self, outputs: &[ColId]) -> bool {
+        self.volatile.iter().any(|id| !outputs.contains(id))
     }
 
     fn drops_rows(&self) -> bool {

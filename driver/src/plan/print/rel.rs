@@ -180,6 +180,7 @@ impl Printer<'_> {
                 once.clear();
             } else if expr.is_volatile() || expr.has_subquery() {
                 select.sealed = true;
+                select.volatile.extend(expr.is_volatile().then_some(*id));
                 once.push(*id);
             }
         }
@@ -248,7 +249,7 @@ impl Printer<'_> {
     pub(super) fn query(&mut self, rel: &Rel, outputs: &[ColId]) -> Result<String> {
         let select = self.rel(rel)?;
         let repeated = outputs.iter().enumerate().any(|(at, id)| outputs[..at].contains(id));
-        let select = self.wrap_if(select.sealed && repeated, select)?;
+        let select = self.wrap_if((select.sealed && repeated) || select.skips_volatile(outputs), select)?;
         Ok(select.sql(&self.texts(outputs)?))
     }
 }

@@ -5,11 +5,14 @@
 
 use crate::plan::site::site;
 use crate::sql::ast::{Op, Sublink};
-use crate::tree::{Callee, Expr, Kind, Node, Rel, Tree};
+use crate::tree::{Callee, Expr, Hosts, Kind, Node, Rel, Tree};
 use crate::value::Class;
 
 /// Adds the hoisted expressions to `values`.
 pub fn hoist_constants(rel: &mut Rel, values: &mut Vec<Expr>, tree: &Tree) {
+    // In a write it is the start of the target's transaction, which the columns' defaults see too.
+    let hosts = tree.write.as_ref().map_or(Hosts::ANY, |write| Hosts::only(write.target.space));
+    let now = Expr { hosts, ..Expr::call("now", Vec::new(), Callee::default()) };
     let mut once = |expr: &mut Expr, value: Expr| {
         let at = values.iter().position(|own| *own == value).unwrap_or_else(|| {
             values.push(value);
@@ -26,7 +29,7 @@ pub fn hoist_constants(rel: &mut Rel, values: &mut Vec<Expr>, tree: &Tree) {
         for expr in rel.node.exprs_mut() {
             expr.rewrite(&mut |part| {
                 if part.is(&Op::Now) {
-                    once(part, Expr::call("now", Vec::new(), Callee::default()).typed(part.ty.clone()));
+                    once(part, now.clone().typed(part.ty.clone()));
                 }
                 false
             });

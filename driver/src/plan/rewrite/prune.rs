@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::sql::ast::SetOp;
+use crate::sql::ast::{SetOp, Sublink};
 use crate::tree::{ColId, Node, Rel};
 
 pub fn prune(rel: &mut Rel, outputs: &[ColId]) {
@@ -47,7 +47,12 @@ fn keep(rel: &mut Rel, read: &mut HashSet<ColId>) {
         }
         _ => {}
     }
-    rel.node.each_subquery(&mut |subquery| prune(&mut subquery.rel, &subquery.outputs));
+    rel.node.each_subquery(&mut |subquery| {
+        if subquery.link == Sublink::Exists {
+            drop_select_list(&mut subquery.rel, Vec::new());
+        }
+        prune(&mut subquery.rel, &subquery.outputs)
+    });
     read.extend(rel.node.reads());
     // Alternatives define the same ids, so each has a set of its own.
     let alternatives = match rel.node {
@@ -69,4 +74,14 @@ fn keep(rel: &mut Rel, read: &mut HashSet<ColId>) {
         read.extend(each.into_iter().flatten());
     }
     shared.iter_mut().rev().for_each(|input| keep(input, read));
+}
+
+/// EXISTS does not evaluate its select list, even where that is volatile. `read` is what the nodes above need.
+fn drop_select_list(rel: &mut Rel, mut read: Vec<ColId>) {
+    read.extend(rel.node.reads());
+    match &mut rel.node {
+        Node::Order(_) | Node::Mark(_) => drop_select_list(&mut rel.inputs[0], read),
+        Node::Map(defs) => defs.retain(|(id, expr)| read.contains(id) || !expr.is_volatile()),
+        _ => {}
+    }
 }

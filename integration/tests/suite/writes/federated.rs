@@ -108,6 +108,11 @@ async fn a_write_fails_as_it_would_on_one_server() {
         "UPDATE ledger SET amount = sum(total) FROM orders WHERE order_id = id",
         "UPDATE ledger SET amount = 1, amount = 2 FROM orders WHERE order_id = id",
         "DELETE FROM ledger USING orders WHERE order_id = id ORDER BY id",
+        "DELETE FROM ledger USING orders WHERE order_id = id LIMIT ALL",
+        "DELETE FROM ledger USING orders WHERE order_id = id WINDOW w AS ()",
+        "DELETE FROM ledger USING orders FOR READ ONLY",
+        "DELETE FROM ledger USING LATERAL (SELECT FROM orders WHERE order_id = id) o",
+        "UPDATE ledger SET amount = n FROM orders, generate_series(1, id) n",
         "DELETE FROM ledger USING orders WHERE order_id = id RETURNING 1 / (id - id)",
     ] {
         twins.fails("ledger", sql).await;

@@ -1,8 +1,11 @@
 //! Writes leave the spaces as they leave the reference.
 
 mod atomicity;
+mod effects;
 mod federated;
+mod keys;
 mod sharded;
+mod small;
 
 use fedjoin::{Config, Driver};
 use fedjoin_integration::{Layout, Shop, Space, difference, outcome};

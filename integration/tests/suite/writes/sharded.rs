@@ -8,7 +8,7 @@ use crate::common::Params;
 #[tokio::test]
 async fn a_write_goes_to_the_one_shard_of_its_keys() {
     let twins = Twins::new(Layout::Sharded(Placement::Modulo)).await;
-    let writes: [(&str, &str, Params); 10] = [
+    let writes: [(&str, &str, Params); 13] = [
         ("orders", "INSERT INTO orders (order_id, status, total) VALUES ($1, 'paid', 5) RETURNING status", &[&9001i64]),
         ("orders", "INSERT INTO orders (order_id, total) VALUES (9002, 1), ('9005', DEFAULT), (abs(-9008), 3)", &[]),
         (
@@ -56,6 +56,9 @@ async fn a_write_goes_to_the_one_shard_of_its_keys() {
             "DELETE FROM orders WHERE order_id = (SELECT min(9001 + product_id) FROM products WHERE product_id > 0)",
             &[],
         ),
+        ("orders", "UPDATE orders SET total = 1 WHERE order_id = (SELECT 1)", &[]),
+        ("orders", "UPDATE orders SET total = 2 WHERE order_id IN (SELECT abs(-4))", &[]),
+        ("orders", "UPDATE orders SET total = n FROM (VALUES (1, 3), (4, 5)) v(id, n) WHERE order_id = id", &[]),
     ];
     for (table, sql, params) in writes {
         twins.changes(table, sql, params).await;
@@ -94,5 +97,5 @@ async fn a_write_that_one_shard_cannot_make_is_refused() {
     drop(twins);
     let twins = Twins::new(Layout::Sharded(Placement::Colocated)).await;
     twins.refuses("orders", "INSERT INTO orders (order_id) VALUES (9001)", "cannot tell").await;
-    twins.refuses("orders", "DELETE FROM orders WHERE order_id = 1", "no condition").await;
+    twins.refuses("orders", "DELETE FROM orders WHERE order_id = 1", "cannot tell").await;
 }
