@@ -2,7 +2,6 @@
 
 use super::{Binder, column};
 use crate::SqlState;
-use crate::catalog::DataType;
 use crate::error::{Error, Result};
 use crate::sql::ast::{self, Call, Name, Op, Sublink, TypeName};
 use crate::tree::{Callee, Expr, Hosts, Kind};
@@ -80,37 +79,6 @@ impl Binder<'_, '_> {
                 Ok(names.into_iter().map(|name| (Some(name.clone()), field(value.clone(), name))).collect())
             }
             _ => Ok(vec![(None, self.expr(expr)?)]),
-        }
-    }
-
-    /// The fields of a composite value, as far as the catalogs tell before types are known.
-    pub(super) fn field_names(&self, value: &Expr) -> Vec<String> {
-        let fields =
-            |ty: Option<&DataType>| ty.iter().flat_map(|ty| ty.fields()).map(|(name, _)| name.clone()).collect();
-        let Kind::Call(call, _) = &value.kind else {
-            return fields(self.evident_type(value));
-        };
-        let first = value.args.first().and_then(|arg| self.evident_type(arg));
-        match call.name.last.as_str() {
-            "unnest" if first.is_none_or(|ty| ty.pg().name() != "tsvector") => {
-                fields(first.and_then(DataType::element))
-            }
-            name if name.contains("_populate_record") => fields(first),
-            name => {
-                let catalogs = self.tree.spaces.catalogs.iter().filter(|(space, _)| value.hosts.has(*space));
-                let mut found = catalogs.filter_map(|(_, catalog)| catalog.function(schema(&call.name), name));
-                found.next().map(|function| function.columns.clone()).unwrap_or_default()
-            }
-        }
-    }
-
-    fn evident_type(&self, value: &Expr) -> Option<&DataType> {
-        match &value.kind {
-            Kind::Column(id) => Some(&self.tree[*id].ty.data),
-            Kind::Op(Op::Cast(ty)) if !ty.array => {
-                self.tree.spaces.catalog(value.hosts.iter().next()?).ok()?.type_named(schema(&ty.name), &ty.name.last)
-            }
-            _ => None,
         }
     }
 
@@ -252,7 +220,7 @@ impl Binder<'_, '_> {
     }
 }
 
-fn schema(name: &Name) -> Option<&str> {
+pub fn schema(name: &Name) -> Option<&str> {
     name.qualifier.last().map(String::as_str)
 }
 

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::expr::{forbid_aggregates, forbid_windows};
 use super::hints::Steps;
 use super::scope::{Named, Scope, find_column};
 use super::{Binder, Bound, column};
@@ -18,7 +17,7 @@ use crate::types::Type;
 const SYSTEM_COLUMNS: [(&str, Type); 4] =
     [("ctid", Type::TID), ("xmin", Type::XID), ("xmax", Type::XID), ("tableoid", Type::OID)];
 
-type Item = (Rel, Scope);
+pub type Item = (Rel, Scope);
 
 impl Binder<'_, '_> {
     pub(super) fn from(&mut self, items: &[ast::From], steps: &mut Option<Steps>) -> Result<Item> {
@@ -118,7 +117,7 @@ impl Binder<'_, '_> {
         }
     }
 
-    fn derived(&mut self, bound: Bound, name: &str, alias: Option<&Alias>) -> Result<Item> {
+    pub(super) fn derived(&mut self, bound: Bound, name: &str, alias: Option<&Alias>) -> Result<Item> {
         let name = alias.map_or(name, |alias| &alias.name).to_owned();
         let (mut columns, mut defs) = (bound.outputs, Vec::new());
         rename(&mut columns, alias)?;
@@ -140,41 +139,6 @@ impl Binder<'_, '_> {
             bound.rel.map(defs),
             Scope::of(Named { name, columns, whole_row, scan: None, aliased: true, joined: false }),
         ))
-    }
-
-    fn functions(
-        &mut self,
-        calls: Vec<Expr>,
-        ordinality: bool,
-        types: &[ast::TypeName],
-        alias: Option<&Alias>,
-    ) -> Result<Item> {
-        let call_name = |call: &Expr| call.as_call().map_or("?column?", |call| &call.name.last).to_owned();
-        let name = alias.map_or_else(|| calls.first().map(call_name).unwrap_or_default(), |alias| alias.name.clone());
-        let mut record: Vec<_> = alias.iter().flat_map(|alias| alias.columns.clone()).zip(types.to_vec()).collect();
-        let mut names: Vec<String> = record.iter().map(|(name, _)| name.clone()).collect();
-        record.iter_mut().try_for_each(|(_, ty)| self.type_name(ty).map(drop))?;
-        for call in &calls {
-            forbid_aggregates(call, "FROM")?;
-            forbid_windows(call, "FROM")?;
-            match self.field_names(call) {
-                _ if !record.is_empty() => {}
-                fields if fields.is_empty() => {
-                    names.push(if calls.len() == 1 { name.clone() } else { call_name(call) })
-                }
-                fields => names.extend(fields),
-            }
-        }
-        names.extend(ordinality.then(|| "ordinality".to_owned()));
-        let columns: Vec<ColId> = names.iter().map(|name| self.untyped(name)).collect();
-        let scalar = columns.first().copied().filter(|_| columns.len() == 1 && record.is_empty());
-        let outputs = names.into_iter().zip(columns.clone()).collect();
-        let rel = Rel::leaf(Node::Functions { calls, record, ordinality, columns });
-        let (rel, mut scope) = self.derived(Bound { rel, outputs }, &name, alias)?;
-        if let Some(id) = scalar {
-            scope.tables[0].whole_row = column(id);
-        }
-        Ok((rel, scope))
     }
 
     /// Whether each side of USING is known to need no cast. To drop a modifier is one.

@@ -3,6 +3,7 @@
 mod conflict;
 mod expr;
 mod from;
+mod functions;
 mod group;
 mod hints;
 mod level;
