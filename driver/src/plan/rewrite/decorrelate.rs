@@ -45,7 +45,7 @@ pub fn hoist_subqueries(mut rel: Rel, tree: &mut Tree) -> Result<Rel> {
     let mut defs = Vec::new();
     for operand in rel.node.exprs_mut().into_iter().flat_map(|call| &mut call.args) {
         operand.rewrite(&mut |part| {
-            let hoisted = !part.contains(&Expr::is_set_returning) && !part.args.is_empty()
+            let hoisted = !part.contains(&Expr::is_set_returning) && !part.args.is_empty() && part.ty.can_be_sent()
                 || matches!(part.kind, Kind::Subquery(_));
             hoisted.then(|| tree.extract(part, &mut defs)).is_some()
         });

@@ -26,6 +26,10 @@ pub fn lift_maps(rel: &mut Rel) {
             Node::Inner(_) | Node::Order(_) | Node::Step(_) | Node::Mark(_) => (false, true),
             Node::Join(join) => (join.kind.pads(at), at == 0 || !matches!(join.kind, JoinKind::Semi | JoinKind::Anti)),
             Node::Apply { .. } if at == 0 => {
+                // A function's arguments may have been computed apart because no one server can do them with it.
+                let calls = matches!(rel.inputs[1].node, Node::Functions { .. } | Node::Generate(_));
+                let apart = |expr: &Expr| calls && !expr.args.is_empty() && expr.ty.can_be_sent();
+                let copies: Vec<Def> = copies.iter().filter(|(_, expr)| !apart(expr)).cloned().collect();
                 rel.inputs[1].substitute(&copies);
                 (false, true)
             }
