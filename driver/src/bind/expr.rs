@@ -1,5 +1,6 @@
 //! Expressions.
 
+use super::json_rows::gather_as_json;
 use super::{Binder, column};
 use crate::SqlState;
 use crate::error::{Error, Result};
@@ -194,6 +195,7 @@ impl Binder<'_, '_> {
             if let Some(function) = catalog.function(schema(&call.name), &call.name.last) {
                 callee.aggregate |= function.aggregate;
                 callee.set |= function.set;
+                callee.record |= function.columns.len() > 1 && function.row.is_none();
                 callee.volatile |= function.volatile;
                 callee.strict &= function.strict;
                 callee.own |= function.own;
@@ -204,7 +206,13 @@ impl Binder<'_, '_> {
             hosts = hosts | Hosts::only(*space);
         }
         let hosts = require(hosts, SqlState::UNDEFINED_FUNCTION, "function", &call.name)?;
-        let expr = Expr { hosts, ..Expr::new(Kind::Call(Box::new(call), callee), args) };
+        let mut expr = Expr { hosts, ..Expr::new(Kind::Call(Box::new(call), callee), args) };
+        gather_as_json(&mut expr);
+        let window_keys =
+            expr.as_call().map(Call::key_ranges).map_or(0..0, |(_, partition, order)| partition.start..order.end);
+        if expr.args[window_keys].iter().any(|key| key.contains(&Expr::is_set_returning)) {
+            return Err(Error::unsupported("a set-returning function cannot be a window's key; call it in FROM"));
+        }
         for arg in &expr.args {
             if expr.is_aggregate() {
                 forbid_aggregates(arg, "the arguments of an aggregate")?;
@@ -232,8 +240,7 @@ fn require(hosts: Hosts, code: SqlState, what: &str, name: &Name) -> Result<Host
 }
 
 fn field(value: Expr, name: String) -> Expr {
-    let row =
-        if value.is(&Op::Case { simple: false }) && value.args[2].is_null_literal() { &value.args[1] } else { &value };
+    let row = value.as_whole_row().unwrap_or(&value);
     match &row.kind {
         // The whole row of a derived table, whose columns are NULL whenever it is.
         Kind::NamedRow(names) if names.contains(&name) => {

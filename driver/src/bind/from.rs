@@ -61,9 +61,9 @@ impl Binder<'_, '_> {
                 let bound = self.within(visible, |binder| binder.query(query))?;
                 self.derived(bound, "subquery", alias)?
             }
-            Source::Functions { calls, ordinality, types } => {
+            Source::Functions { calls, labels, ordinality, types } => {
                 let calls = self.within(before.clone(), |binder| binder.exprs(calls))?;
-                self.functions(calls, *ordinality, types, alias)?
+                self.functions(calls, labels, *ordinality, types, alias)?
             }
         };
         let rel = self.hints.apply(item, rel, &self.tree.spaces)?;

@@ -56,6 +56,7 @@ impl Binder<'_, '_> {
                 key.map(|(id, _)| *part = column(*id)).is_some()
             });
         }
+        let lifted: Vec<Def> = keys.iter().map(|(id, key)| (*id, key.lifted(*id))).collect();
         let keys: Vec<ColId> = keys.into_iter().map(|(id, _)| id).collect();
         groupings.extend(self.lift(exprs.iter_mut().map(|expr| &mut **expr), |part| part.is(&Op::Grouping)));
         if groupings.iter().flat_map(|(_, it)| &it.args).any(|arg| arg.as_column().is_none_or(|id| !keys.contains(&id)))
@@ -63,6 +64,7 @@ impl Binder<'_, '_> {
             let message = "arguments to GROUPING must be grouping expressions of the associated query level";
             return Err(Error::query(SqlState::GROUPING_ERROR, message));
         }
+        exprs.iter_mut().for_each(|expr| expr.substitute(&lifted));
         let mut carried: Vec<ColId> = exprs.iter().flat_map(|expr| expr.columns()).collect();
         carried.retain(|id| own.contains(id) && !keys.contains(id));
         carried.sort_unstable();

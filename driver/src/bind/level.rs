@@ -1,6 +1,6 @@
 //! Which query an aggregate belongs to: the innermost whose columns it reads.
 
-use super::{Binder, column};
+use super::Binder;
 use crate::SqlState;
 use crate::error::{Error, Result};
 use crate::tree::{ColId, Def, Expr};
@@ -55,6 +55,6 @@ impl Binder<'_, '_> {
     fn hand_to(&mut self, level: usize, call: Expr) -> Result<Expr> {
         let message = "aggregate functions are not allowed in this clause of the query whose columns they read";
         let calls = self.levels[level].calls.as_mut().ok_or_else(|| Error::query(SqlState::GROUPING_ERROR, message))?;
-        Ok(column(self.tree.define(call, calls)))
+        Ok(call.lifted(self.tree.define(call.clone(), calls)))
     }
 }

@@ -6,6 +6,7 @@ mod from;
 mod functions;
 mod group;
 mod hints;
+mod json_rows;
 mod level;
 mod query;
 mod scope;

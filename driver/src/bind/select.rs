@@ -245,7 +245,7 @@ impl Binder<'_, '_> {
                 let found = test(part);
                 if found {
                     let known = defs.iter().find(|(_, own)| own == part && !part.is_volatile()).map(|(id, _)| *id);
-                    *part = column(known.unwrap_or_else(|| self.tree.define(part.clone(), &mut defs)));
+                    *part = part.lifted(known.unwrap_or_else(|| self.tree.define(part.clone(), &mut defs)));
                 }
                 found
             });

@@ -1,6 +1,18 @@
 //! Collations, and when two of them behave alike.
 
+use std::sync::Arc;
+
 use super::listing::Locale;
+
+/// What a type says of its values' collation.
+#[derive(Debug, Clone, PartialEq)]
+pub enum TypeCollation {
+    Default,
+    /// That of a domain with a COLLATE clause.
+    Declared(Arc<Collation>),
+    /// A polymorphic type's is that of the call's arguments.
+    Polymorphic,
+}
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Collation {

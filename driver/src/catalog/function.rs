@@ -1,7 +1,9 @@
 //! What is known of a function from its name alone.
 
-use super::DataType;
+use std::collections::HashMap;
+
 use super::listing::FunctionRow;
+use super::{DataType, TypeCollation};
 
 /// All the overloads of a name, taken together.
 #[derive(Debug, Clone)]
@@ -23,10 +25,24 @@ pub struct Function {
     pub strict: bool,
     /// The OUT parameters or the composite result's fields, if all agree. So `unnest` has none.
     pub columns: Vec<String>,
+    /// The result's type, if all have one named composite type.
+    pub row: Option<DataType>,
+    /// Each collation that the type of a result or OUT parameter has, with the output's position.
+    pub collations: Vec<(usize, TypeCollation)>,
 }
 
 impl Function {
-    pub(super) fn new(row: &FunctionRow, builtin: bool, result: Option<&DataType>) -> Self {
+    pub(super) fn new(
+        row: &FunctionRow,
+        builtin: bool,
+        result: Option<&DataType>,
+        collations: &HashMap<u32, TypeCollation>,
+    ) -> Self {
+        let mut types: Vec<u32> = output_positions(row).filter_map(|at| row.types.as_ref()?.get(at).copied()).collect();
+        if types.is_empty() {
+            types.push(row.result);
+        }
+        let collations = types.iter().enumerate().filter_map(|(at, ty)| Some((at, collations.get(ty)?.clone())));
         let columns = match result.map(DataType::fields) {
             None | Some([]) => outputs(row),
             Some(fields) => fields.iter().map(|(name, _)| name.clone()).collect(),
@@ -42,6 +58,8 @@ impl Function {
             immutable: row.volatility == 'i',
             strict: row.strict,
             columns,
+            row: result.filter(|ty| !ty.fields().is_empty()).cloned(),
+            collations: collations.collect(),
         }
     }
 
@@ -59,13 +77,22 @@ impl Function {
         if self.columns != other.columns {
             self.columns.clear();
         }
+        self.row.take_if(|row| other.row.as_ref() != Some(row));
+        for collation in &other.collations {
+            if !self.collations.contains(collation) {
+                self.collations.push(collation.clone());
+            }
+        }
     }
+}
+
+fn output_positions(row: &FunctionRow) -> impl Iterator<Item = usize> {
+    row.modes.iter().flatten().enumerate().filter(|(_, mode)| matches!(mode, 'o' | 'b' | 't')).map(|(at, _)| at)
 }
 
 fn outputs(row: &FunctionRow) -> Vec<String> {
     let name = |at: usize| row.names.as_ref()?.get(at).filter(|name| !name.is_empty()).cloned();
-    let outputs = row.modes.iter().flatten().enumerate().filter(|(_, mode)| matches!(mode, 'o' | 'b' | 't'));
-    match outputs.map(|(at, _)| name(at)).collect::<Vec<_>>() {
+    match output_positions(row).map(name).collect::<Vec<_>>() {
         // A lone unnamed output is an ordinary result.
         names if names == [None] => Vec::new(),
         names => (1..).zip(names).map(|(n, name)| name.unwrap_or_else(|| format!("column{n}"))).collect(),

@@ -100,7 +100,7 @@ pub struct TypeRow {
     pub subtype: u32,
     pub modified: bool,
     pub modified_base: Option<String>,
-    pub collatable: bool,
+    pub collation: u32,
     pub labels: Option<Vec<String>>,
     pub send_schema: Option<u32>,
     pub send: Option<String>,
@@ -117,6 +117,8 @@ pub struct FunctionRow {
     pub result: u32,
     pub modes: Option<Vec<char>>,
     pub names: Option<Vec<String>>,
+    /// One for each of `modes`.
+    pub types: Option<Vec<u32>>,
     pub extension: bool,
 }
 

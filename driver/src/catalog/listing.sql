@@ -45,7 +45,7 @@ WITH hidden AS (
     typelem::int8 AS element, typarray::int8 AS array, typrelid::int8 AS relation,
     coalesce(r.rngsubtype, m.rngsubtype, 0)::int8 AS subtype, typtypmod >= 0 AS modified,
     CASE WHEN typtypmod >= 0 THEN pg_catalog.format_type(typbasetype, typtypmod) END AS modified_base,
-    typcollation <> 0 AS collatable, e.labels, p.pronamespace::int8 AS send_schema, p.proname AS send
+    typcollation::int8 AS collation, e.labels, p.pronamespace::int8 AS send_schema, p.proname AS send
   FROM pg_catalog.pg_type t
   LEFT JOIN pg_catalog.pg_proc p ON p.oid = typsend AND typreceive <> 0
   LEFT JOIN pg_catalog.pg_range r ON r.rngtypid = t.oid
@@ -58,7 +58,7 @@ WITH hidden AS (
 ), functions AS (
   SELECT pronamespace::int8 AS schema, proname AS name, prokind AS kind, proretset AS set, provolatile AS volatility,
     proisstrict AND provariadic = 0 AS strict, prorettype::int8 AS result, proargmodes AS modes,
-    CASE WHEN proargmodes IS NOT NULL THEN proargnames END AS names,
+    CASE WHEN proargmodes IS NOT NULL THEN proargnames END AS names, proallargtypes::int8[] AS types,
     oid IN (
       SELECT objid FROM pg_catalog.pg_depend WHERE classid = 'pg_catalog.pg_proc'::regclass AND deptype = 'e'
     ) AS extension

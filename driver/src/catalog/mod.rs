@@ -18,7 +18,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 pub use cache::{Catalogs, Viewer, load};
-pub use collation::Collation;
+pub use collation::{Collation, TypeCollation};
 pub use data_type::DataType;
 pub use function::Function;
 pub use placement::{Placement, Placements};
@@ -26,7 +26,8 @@ pub use quote::quote;
 pub use table::{Table, TableColumn};
 
 use crate::error::{Error, Result};
-use listing::{Definitions, Listing, SchemaNames};
+use crate::types::Type;
+use listing::{Columns, Definitions, Listing, SchemaNames};
 use quote::qualified;
 
 const DEFAULT_COLLATION_OID: u32 = 100;
@@ -53,6 +54,8 @@ pub struct Catalog {
     twins: HashMap<DataType, Vec<DataType>>,
     /// By identity, the default first.
     collations: HashMap<String, Vec<Arc<Collation>>>,
+    /// By a composite type's OID and a field's name. The default is left out.
+    field_collations: HashMap<(u32, String), Arc<Collation>>,
     /// Merged over the search path.
     functions: HashMap<String, Function>,
     operators: HashSet<String>,
@@ -61,7 +64,8 @@ pub struct Catalog {
 #[derive(Debug, Default)]
 struct Schema {
     tables: BTreeMap<String, Arc<Table>>,
-    types: HashMap<String, DataType>,
+    /// With the collation that a domain declares.
+    types: HashMap<String, (DataType, Option<Arc<Collation>>)>,
     collations: HashMap<String, Arc<Collation>>,
     functions: HashMap<String, Function>,
 }
@@ -88,7 +92,17 @@ impl Catalog {
 
     /// By its name in `pg_type`, so `int4` and not `integer`. A domain gives its base type.
     pub fn type_named(&self, schema: Option<&str>, name: &str) -> Option<&DataType> {
-        self.find(schema, |schema| schema.types.get(name))
+        self.find(schema, |schema| schema.types.get(name)).map(|(ty, _)| ty)
+    }
+
+    /// The collation of a domain, unless it is the default.
+    pub fn domain_collation(&self, schema: Option<&str>, name: &str) -> Option<&Arc<Collation>> {
+        self.find(schema, |schema| schema.types.get(name))?.1.as_ref()
+    }
+
+    /// The collation of a composite type's field, unless it is the default.
+    pub fn field_collation(&self, row: &DataType, field: &str) -> Option<&Arc<Collation>> {
+        self.field_collations.get(&(self.same_type(row)?.pg().oid(), field.to_owned()))
     }
 
     /// This space's type of the same identity, from the same schema if there are several.
@@ -135,10 +149,12 @@ impl Catalog {
         let types = types::resolve(&definitions.types, &names, &columns);
         let mut catalog = Self::empty(definitions);
         let collations = catalog.add_collations(definitions, &names);
+        let type_collations = catalog.add_type_collations(definitions, &columns, &collations);
         for row in &definitions.types {
             if let (Some(declared), Some(schema)) = (types.get(&row.oid), catalog.schema(&names, row.schema)) {
                 let ty = &declared.base;
-                schema.types.insert(row.name.clone(), ty.clone());
+                let collation = collations.get(&row.collation).filter(|it| !it.is_default && declared.domain.is_some());
+                schema.types.insert(row.name.clone(), (ty.clone(), collation.cloned()));
                 catalog.types.insert(row.oid, ty.clone());
                 if declared.domain.is_none() {
                     catalog.twins.entry(ty.clone()).or_default().push(ty.clone());
@@ -153,7 +169,7 @@ impl Catalog {
                 schema.tables.insert(row.name.clone(), Arc::new(table));
             }
         }
-        catalog.add_functions(definitions, &names);
+        catalog.add_functions(definitions, &names, &type_collations);
         Ok(catalog)
     }
 
@@ -174,6 +190,7 @@ impl Catalog {
             schemas: definitions.schemas.iter().map(|schema| (schema.name.clone(), Schema::default())).collect(),
             types: HashMap::new(),
             twins: HashMap::new(),
+            field_collations: HashMap::new(),
             functions: HashMap::new(),
             operators: definitions.operators.iter().cloned().collect(),
         }
@@ -199,10 +216,40 @@ impl Catalog {
         definitions.collations.iter().filter_map(add).collect()
     }
 
-    fn add_functions(&mut self, definitions: &Definitions, names: &SchemaNames) {
+    /// Notes the collations of fields, and returns those of types by OID.
+    fn add_type_collations(
+        &mut self,
+        definitions: &Definitions,
+        columns: &Columns,
+        collations: &HashMap<u32, Arc<Collation>>,
+    ) -> HashMap<u32, TypeCollation> {
+        let declared = |oid: u32| collations.get(&oid).filter(|it| !it.is_default).cloned();
+        let mut types = HashMap::new();
+        for row in &definitions.types {
+            let fields = columns.get(&row.relation).copied().unwrap_or_default().iter();
+            let fields = fields.filter_map(|it| Some(((row.oid, it.name.clone()), declared(it.collation)?)));
+            self.field_collations.extend(fields);
+            let collation = match row.collation {
+                0 if row.kind == 'p' && row.name.starts_with("any") => TypeCollation::Polymorphic,
+                0 => continue,
+                // That `name` is in "C" follows from the type alone, so overloads need not be told apart for it.
+                _ if Type::from_oid(row.oid).is_some() => TypeCollation::Default,
+                oid => declared(oid).map_or(TypeCollation::Default, TypeCollation::Declared),
+            };
+            types.insert(row.oid, collation);
+        }
+        types
+    }
+
+    fn add_functions(
+        &mut self,
+        definitions: &Definitions,
+        names: &SchemaNames,
+        collations: &HashMap<u32, TypeCollation>,
+    ) {
         for row in &definitions.functions {
             let Some(&name) = names.get(&row.schema) else { continue };
-            let function = Function::new(row, name == "pg_catalog", self.types.get(&row.result));
+            let function = Function::new(row, name == "pg_catalog", self.types.get(&row.result), collations);
             let own = self.schemas.get_mut(name).map(|schema| &mut schema.functions);
             let visible = self.search_path.iter().any(|schema| schema == name).then_some(&mut self.functions);
             for functions in own.into_iter().chain(visible) {

@@ -100,7 +100,7 @@ impl Resolver<'_> {
         let mut parts = element.iter().chain(&subtype).chain(fields.iter().map(|(_, ty)| ty));
         let send = row.send_schema.and_then(|oid| self.schemas.get(&oid)).zip(row.send.as_ref());
         let send = send.filter(|_| parts.all(|ty| ty.send().is_some())).map(|(schema, name)| qualified(schema, name));
-        let parts = Parts { pg: named(kind), sql, send, element, fields, subtype, collatable: row.collatable };
+        let parts = Parts { pg: named(kind), sql, send, element, fields, subtype, collatable: row.collation != 0 };
         Some(DataType::new(parts).into())
     }
 }

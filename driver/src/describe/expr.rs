@@ -4,9 +4,9 @@ use super::operands::hide_rows;
 use super::probe::is_inline;
 use super::{Typed, Typer};
 use crate::SqlState;
-use crate::catalog::{Collation, DataType};
+use crate::catalog::DataType;
 use crate::error::Error;
-use crate::sql::ast::{JoinKind, Literal, Op, Sublink};
+use crate::sql::ast::{JoinKind, Literal, Name, Op, Sublink};
 use crate::tree::{Callee, Collate, Expr, Hosts, Kind, Ty};
 use crate::types::Type;
 use crate::value::{self, Class};
@@ -54,11 +54,22 @@ impl Typer<'_> {
             self.rel(&mut subquery.rel)?;
         }
         let cast = matches!(expr.kind, Kind::Op(Op::Cast(_)));
+        let to_composite = matches!(&expr.kind, Kind::Op(Op::Cast(ty)) if self.is_composite(&ty.name));
         for arg in &mut expr.args {
+            // Of all records, only `ROW(…)` can be cast to a composite type.
+            if to_composite && matches!(arg.kind, Kind::NamedRow(_)) {
+                arg.kind = Kind::Op(Op::Row);
+            }
             // `ARRAY[…]::type[]` takes its element type from the cast.
             if cast && arg.is(&Op::Array) { self.elements(arg)? } else { self.expr(arg)? }
         }
         self.operation(expr)
+    }
+
+    fn is_composite(&self, name: &Name) -> bool {
+        let schema = name.qualifier.last().map(String::as_str);
+        let mut types = self.tree.spaces.catalogs.iter().filter_map(|(_, it)| it.type_named(schema, &name.last));
+        types.any(|ty| !ty.fields().is_empty())
     }
 
     fn elements(&mut self, array: &mut Expr) -> Typed {
@@ -66,7 +77,7 @@ impl Typer<'_> {
     }
 
     /// Types one operation, whose operands are typed.
-    fn operation(&mut self, expr: &mut Expr) -> Typed {
+    pub(super) fn operation(&mut self, expr: &mut Expr) -> Typed {
         let builtin = DataType::builtin;
         let data = match &expr.kind {
             Kind::Column(id) => {
@@ -96,6 +107,11 @@ impl Typer<'_> {
                 self.unify(results.into_iter().map(|(_, result)| result).collect())?.data
             }
             Kind::Op(Op::Coalesce) => self.unify(expr.args.iter_mut().collect())?.data,
+            Kind::Lifted => {
+                *expr = self.lifted(expr.args.remove(0));
+                return Ok(());
+            }
+            Kind::Op(Op::Field(_)) if expr.args[0].ty.is(&Type::RECORD) => self.record_field(expr)?,
             Kind::Merged(kind) => return self.merged(*kind, expr),
             Kind::Subquery(_) => return self.subquery(expr).map(|()| hide_rows(expr)),
             Kind::Call(..) if let Some(named) = self.domain_of(expr) => {
@@ -122,7 +138,7 @@ impl Typer<'_> {
     }
 
     /// The spaces that have an operation's name and the types that decide its result.
-    fn candidates(&self, expr: &Expr) -> Hosts {
+    pub(super) fn candidates(&self, expr: &Expr) -> Hosts {
         let operand =
             |arg: &Expr| if is_inline(arg) { self.candidates(arg) } else { self.tree.spaces.with_type(&arg.ty.data) };
         expr.collated_operands().iter().fold(expr.hosts & self.tree.spaces.all(), |hosts, arg| hosts & operand(arg))
@@ -160,113 +176,21 @@ impl Typer<'_> {
         Ok(types.pop().ok_or_else(|| Error::internal("a probe returned no column"))?)
     }
 
-    /// Where no space has all of an operation's types, says the same in a way that needs fewer.
-    /// Returns whether that has typed the expression.
-    fn rewrite_for_a_host(&mut self, expr: &mut Expr) -> Typed<bool> {
-        let rows = expr.is_comparison() && expr.args.iter().all(|arg| arg.is(&Op::Row));
-        let hosts = self.candidates(expr);
-        if rows && (hosts & self.tree.spaces.with_operands(expr)).is_empty() {
-            *expr = self.order_rows(expr)?;
-            return Ok(true);
-        }
-        // No server can be sent a record, so it must be made where it is used.
-        let records = expr.collated_operands().iter().filter(|arg| arg.ty.is(&Type::RECORD));
-        if records.fold(hosts, |hosts, record| hosts & record.all_hosts()).is_empty() && expr.prints_arguments() {
-            let (count, json) =
-                (expr.collated_operands().len(), expr.function_name().is_some_and(|it| it.contains("json")));
-            expr.args[..count].iter_mut().try_for_each(|arg| self.make_portable(arg, json))?;
-        }
-        Ok(false)
-    }
-
-    /// `(a, b) < (c, d)` as `a < c OR (a = c AND b < d)`.
-    fn order_rows(&mut self, expr: &Expr) -> Typed<Expr> {
-        let Some((operator, left, right)) = expr.as_infix().filter(|(operator, ..)| operator.starts_with(['<', '>']))
-        else {
-            return Err(Error::unsupported("nested rows of several spaces' types cannot be compared").into());
-        };
-        let mut result = None;
-        for (a, b) in left.args.iter().zip(&right.args).rev() {
-            let mut compare = |operator: &str| {
-                let mut expr = Expr::op(Op::Infix(operator.into()), vec![a.clone(), b.clone()]);
-                self.operation(&mut expr).map(|()| expr)
-            };
-            result = Some(match result {
-                None => compare(operator)?,
-                Some(rest) => Expr::any(vec![compare(&operator[..1])?, Expr::all(vec![compare("=")?, rest])]),
-            });
-        }
-        Ok(result.unwrap_or_else(|| Expr::truth(true)))
-    }
-
-    /// Replaces a value of a space's own type by a built-in one that prints alike, as text or as `json`.
-    pub(super) fn make_portable(&mut self, expr: &mut Expr, json: bool) -> Typed {
-        let element = expr.ty.data.element();
-        if expr.ty.is(&Type::RECORD) && (expr.is_row() || expr.is(&Op::Case { simple: false })) {
-            expr.args.iter_mut().try_for_each(|field| self.make_portable(field, json))?;
-            expr.hosts = self.tree.spaces.with_operands(expr);
-        } else if element.unwrap_or(&expr.ty.data).is_enum() {
-            self.coerce(expr, &Ty::builtin(if element.is_some() { Type::TEXT_ARRAY } else { Type::TEXT }));
-        } else if json && !expr.ty.data.is_builtin() && (expr.ty.is_composite() || element.is_some()) {
-            *expr = Expr::call("to_json", vec![expr.clone()], Callee { strict: true, ..Callee::default() });
-            self.operation(expr)?;
-        } else if !json && !expr.ty.data.is_builtin() && expr.ty.is_composite() {
-            self.coerce(expr, &Ty::builtin(Type::TEXT));
-        }
-        Ok(())
-    }
-
     /// Gives a typed operation its collation, origin and hosts.
     fn finish(&mut self, expr: &mut Expr, data: DataType) -> Typed {
         expr.args.iter_mut().for_each(|arg| self.settle_params(arg));
-        let spaces = &self.tree.spaces;
         let mut origin = origin(&expr.args);
         if matches!(expr.kind, Kind::Call(_, Callee { reads: true, .. })) && expr.hosts.iter().count() == 1 {
             origin = origin | expr.hosts;
         }
-        let collate = match &expr.kind {
-            Kind::Op(Op::Collate(name)) => {
-                let catalog = spaces.catalog(expr.hosts.pick(origin).unwrap_or_default())?;
-                let collation = catalog.collation(name.qualifier.last().map(String::as_str), &name.last);
-                collation.cloned().map_or(Collate::None, Collate::Explicit)
-            }
-            _ if !data.collatable() => Collate::None,
-            _ => match Collate::of(expr.collated_operands().iter().map(|arg| &arg.ty.collate)) {
-                Collate::None => self.default_collation(origin)?,
-                collate => collate,
-            },
-        };
+        let collate = self.collation(expr, &data, origin)?;
         expr.ty = Ty { data, collate, origin };
         if expr.is_comparison() {
             read_literal_as_neighbour(&mut expr.args);
         }
         self.check_collations(expr)?;
-        expr.hosts = expr.hosts & spaces.with_operands(expr);
+        expr.hosts = expr.hosts & self.tree.spaces.with_operands(expr);
         Ok(())
-    }
-
-    /// Text made from one space's other types sorts as that space's text does.
-    pub(super) fn default_collation(&self, origin: Hosts) -> Typed<Collate> {
-        let catalog = origin.iter().next().map(|space| self.tree.spaces.catalog(space)).transpose()?;
-        let assumed = catalog.map(|catalog| Collation { assumed: true, ..(*catalog.default_collation).clone() });
-        Ok(assumed.map_or(Collate::None, |it| Collate::Implicit(it.into())))
-    }
-
-    fn check_collations(&self, expr: &Expr) -> Typed {
-        let mut explicit = expr.collated_operands().iter().map(|arg| &arg.ty.collate).filter(|it| it.is_explicit());
-        let clash = explicit.next().is_some_and(|first| explicit.any(|other| other != first));
-        if clash && !expr.is_row() && !expr.as_call().is_some_and(|call| call.within_group) {
-            return Err(
-                Error::query(SqlState::COLLATION_MISMATCH, "collation mismatch between explicit collations").into()
-            );
-        }
-        let known = expr
-            .function_name()
-            .is_none_or(|name| ["lower", "upper", "min", "max", "greatest", "least"].contains(&name));
-        expr.collations_used().iter().try_for_each(|collate| match collate {
-            Collate::Conflict if !known => require_collation(&Collate::Mixed),
-            collate => require_collation(collate),
-        })
     }
 
     pub(super) fn settle_params(&self, expr: &mut Expr) {
@@ -363,19 +287,6 @@ impl Typer<'_> {
         };
         (expr.ty, expr.hosts) = (Ty { origin, ..ty }, hosts);
         Ok(())
-    }
-}
-
-pub fn require_collation(collate: &Collate) -> Typed {
-    match collate {
-        Collate::Conflict => {
-            let message = "could not determine which collation to use; add a COLLATE clause";
-            Err(Error::query(SqlState::INDETERMINATE_COLLATION, message).into())
-        }
-        Collate::Mixed => {
-            Err(Error::unsupported("text of differing collations meets here; add a COLLATE clause").into())
-        }
-        _ => Ok(()),
     }
 }
 

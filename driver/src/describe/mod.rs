@@ -4,10 +4,13 @@
 //! Such a probe holds none of the user's values, so its answer serves every later statement. The
 //! walk itself does no I/O: it stops at the first probe without an answer, and starts over with it.
 
+mod collation;
 mod expr;
+mod functions;
 mod literals;
 mod operands;
 mod probe;
+mod records;
 mod rel;
 
 pub use literals::Literals;

@@ -45,19 +45,29 @@ impl Typer<'_> {
         if moments(expr).is_empty() {
             return Ok(());
         }
-        let (mut trial, own) = (expr.clone(), self.params.len());
-        for literal in moments(&mut trial) {
-            *literal = Expr::op(Op::Param(self.params.len()), Vec::new());
-            self.params.push(None);
-        }
-        let (asked, types) = (self.ask(&mut trial), self.params.split_off(own));
-        if let Err(ask @ Stop::Ask(_)) = asked {
-            return Err(ask);
-        }
+        let mut trial = expr.clone();
+        let open = self.open(moments(&mut trial));
+        let types = self.inferred(trial, open)?;
         for (literal, ty) in moments(expr).into_iter().zip(types) {
             ty.filter(Ty::is_temporal).iter().for_each(|ty| self.coerce(literal, ty));
         }
         Ok(())
+    }
+
+    /// Puts new parameters in place of `literals`, and returns the first one's position.
+    pub(super) fn open(&mut self, literals: Vec<&mut Expr>) -> usize {
+        let first = self.params.len();
+        for literal in literals {
+            *literal = Expr::op(Op::Param(self.params.len()), Vec::new());
+            self.params.push(None);
+        }
+        first
+    }
+
+    /// Takes back the parameters of [`Self::open`], with the types that a server infers for them in `trial`.
+    pub(super) fn inferred(&mut self, mut trial: Expr, first: usize) -> Typed<Vec<Option<Ty>>> {
+        let (asked, types) = (self.ask(&mut trial), self.params.split_off(first));
+        if let Err(ask @ Stop::Ask(_)) = asked { Err(ask) } else { Ok(types) }
     }
 }
 

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::lock;
 use crate::remote::{Server, Session};
 use crate::sql::ast::{Literal, Op};
-use crate::tree::{Expr, Hosts, Kind, Spaces, Tree, Ty, operation_sql};
+use crate::tree::{Callee, Expr, Hosts, Kind, Spaces, Tree, Ty, operation_sql};
 use crate::types::Type;
 
 const MOST_ANSWERS: usize = 20_000;
@@ -71,6 +71,12 @@ impl<'a> Stubs<'a> {
 
     pub fn operation(&mut self, expr: &Expr) -> String {
         let mut args: Vec<String> = expr.args.iter().map(|arg| self.operand(arg)).collect();
+        // A NULL record has no fields.
+        if let (Kind::Op(Op::Field(_)), [record]) = (&expr.kind, &expr.args[..])
+            && matches!(record.kind, Kind::Call(_, Callee { record: true, .. }))
+        {
+            args[0] = self.operation(record);
+        }
         if expr.is(&Op::InList) {
             let mut seen = std::collections::HashSet::new();
             let mut list = args.split_off(1);

@@ -1,11 +1,11 @@
 //! The types of each relation's columns.
 
-use super::expr::{origin, require_collation};
+use super::collation::require_collation;
 use super::{Typed, Typer};
 use crate::SqlState;
 use crate::error::Error;
-use crate::sql::ast::{Op, SetOp, TypeName};
-use crate::tree::{ColId, Collate, Def, Expr, Hosts, Kind, Node, Rel, Ty, functions_sql};
+use crate::sql::ast::{Op, SetOp};
+use crate::tree::{ColId, Collate, Def, Expr, Hosts, Kind, Node, Rel, Ty};
 use crate::types::Type;
 use crate::value::Class;
 
@@ -21,13 +21,14 @@ impl Typer<'_> {
                     self.tree[*id].ty = self.unify(rows.iter_mut().map(|row| &mut row[at]).collect())?.stored();
                 }
             }
-            Node::Functions { calls, record, ordinality, columns } => {
-                self.functions(calls, record, *ordinality, columns)?
+            Node::Functions { calls, fields, record, ordinality, columns } => {
+                self.functions(calls, (fields, record), *ordinality, columns)?
             }
             Node::Working { columns, .. } | Node::Cte { columns, .. } => {
                 for (id, source) in columns {
                     self.tree[*id].ty = self.tree[*source].ty.clone();
                     self.tree[*id].typed_as = Some(*source);
+                    self.tree[*id].explicit = self.tree[*source].explicit;
                 }
             }
             Node::Inner(conditions) => conditions.iter_mut().try_for_each(|condition| self.condition(condition))?,
@@ -64,6 +65,7 @@ impl Typer<'_> {
         for (id, expr) in defs {
             self.value(expr)?;
             self.tree[*id].ty = expr.ty.stored();
+            self.tree[*id].explicit = expr.ty.collate.is_explicit();
             self.tree.note_domain(*id, expr);
         }
         Ok(())
@@ -90,39 +92,6 @@ impl Typer<'_> {
             self.probe((hosts, Hosts::NONE, false), |stubs| format!("SELECT LIMIT {}", stubs.operand(count)))?;
         }
         self.coerce(count, &Ty::builtin(Type::INT8));
-        Ok(())
-    }
-
-    fn functions(
-        &mut self,
-        calls: &mut [Expr],
-        record: &[(String, TypeName)],
-        ordinality: bool,
-        columns: &[ColId],
-    ) -> Typed {
-        calls.iter_mut().try_for_each(|call| self.expr(call))?;
-        let mut hosts = calls.iter().fold(self.tree.spaces.all(), |hosts, call| hosts & call.hosts);
-        for (_, ty) in record {
-            let schema = ty.name.qualifier.last().map(String::as_str);
-            hosts = hosts & self.tree.spaces.having(|catalog| catalog.type_named(schema, &ty.name.last).is_some());
-        }
-        let origin = origin(calls);
-        let (types, _) = self.probe((hosts, origin, false), |stubs| {
-            let calls: Vec<String> = calls.iter().map(|call| stubs.operation(call)).collect();
-            format!("SELECT * FROM {}", functions_sql(&calls, record, ordinality))
-        })?;
-        if types.len() != columns.len() {
-            return Err(Error::unsupported("the columns of a function in FROM cannot be told from its name").into());
-        }
-        for (at, (id, data)) in columns.iter().zip(types).enumerate() {
-            let collate = match calls.get(at).filter(|call| call.ty.data == data) {
-                Some(call) => call.ty.collate.clone(),
-                None if data.collatable() => self.default_collation(origin)?,
-                None => Collate::None,
-            };
-            self.tree[*id].ty = Ty { data, collate, origin }.stored();
-        }
-        calls.iter_mut().for_each(|call| call.hosts = hosts);
         Ok(())
     }
 
@@ -175,6 +144,7 @@ impl Typer<'_> {
             // The keys of grouping sets have theirs already.
             let typed_as = self.tree.all_typed_as(values.iter().map(|arm| &arm[at]));
             self.tree[*id].typed_as = self.tree[*id].typed_as.or(typed_as);
+            self.tree[*id].explicit = arms.iter().any(|arm| self.tree[arm[at]].explicit);
         }
         for ((input, arm), values) in inputs.iter_mut().zip(arms).zip(values) {
             *arm = self.close_arm(input, values);

@@ -191,6 +191,8 @@ pub enum Source {
     /// columns, where it defines a record.
     Functions {
         calls: Vec<Expr>,
+        /// What each call's column is named by default.
+        labels: Vec<String>,
         ordinality: bool,
         types: Vec<TypeName>,
     },

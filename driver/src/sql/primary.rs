@@ -56,7 +56,7 @@ impl Reader<'_> {
         Expr::Op(Op::Cast(target), vec![operand])
     }
 
-    fn operand(&mut self) -> Result<Expr> {
+    pub fn operand(&mut self) -> Result<Expr> {
         let (token, word, call) = (self.token(), self.peek(0), self.peek(1) == "(");
         let constant = match (token.kind, word) {
             (Kind::Number, _) => literal(Literal::Number(token.value.clone())),

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::ast::{Alias, Cte, Expr, From, NameKind, Op, Query, Source, TypeName};
+use super::keywords::{CLOCKS, SESSION_VALUES};
 use super::reader::{Label, Reader};
 use super::unreadable;
 use super::{MAX_CHAINED_DEPTH, within};
@@ -32,7 +33,10 @@ impl Reader<'_> {
             let source = Source::Query { query: self.subquery()?, lateral };
             return Ok(From { source, alias: self.alias(None)?, hints: Vec::new() });
         }
-        if self.peek(0) != "only" && self.at_call() || (self.peek(0), self.peek(1)) == ("rows", "from") {
+        if self.peek(0) != "only" && self.at_call()
+            || self.at_keyword_value()
+            || (self.peek(0), self.peek(1)) == ("rows", "from")
+        {
             return self.functions();
         }
         if lateral {
@@ -52,8 +56,18 @@ impl Reader<'_> {
         Ok(From { source: Source::Table { name, only, sample: self.sample()? }, alias, hints })
     }
 
+    /// Whether a function that needs no parentheses is next, such as CURRENT_DATE.
+    fn at_keyword_value(&self) -> bool {
+        CLOCKS.contains(&self.peek(0)) || SESSION_VALUES.contains(&self.peek(0))
+    }
+
     fn functions(&mut self) -> Result<From> {
-        let call = |reader: &mut Self| reader.nested(Self::function).map(split_unnest);
+        let call = |reader: &mut Self| -> Result<Vec<(Expr, String)>> {
+            let calls =
+                split_unnest(reader.nested(if reader.at_keyword_value() { Self::operand } else { Self::function })?);
+            let label = if let Label::Weak(name) | Label::Strong(name) = &reader.label { name } else { "?column?" };
+            Ok(calls.into_iter().map(|call| (call, label.to_owned())).collect())
+        };
         let calls = if self.eat("rows from") {
             let defined = |reader: &mut Self| {
                 let calls = call(reader)?;
@@ -67,6 +81,7 @@ impl Reader<'_> {
         } else {
             call(self)?
         };
+        let (calls, labels) = calls.into_iter().unzip();
         let (label, mut types) = (self.label.clone(), Vec::new());
         let ordinality = self.eat("with ordinality");
         let alias = match label {
@@ -75,7 +90,7 @@ impl Reader<'_> {
             }
             _ => self.alias(Some(&mut types))?,
         };
-        Ok(From { source: Source::Functions { calls, ordinality, types }, alias, hints: Vec::new() })
+        Ok(From { source: Source::Functions { calls, labels, ordinality, types }, alias, hints: Vec::new() })
     }
 
     /// Its columns may have types only where `types` is given.

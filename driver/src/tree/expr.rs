@@ -29,6 +29,9 @@ pub enum Kind {
     NamedRow(Vec<String>),
     /// A USING column, until its type is known.
     Merged(JoinKind),
+    /// A column that stands for an expression of its own query, until it is known whether that has a COLLATE clause's
+    /// rank. Only an outer query sees it weakened.
+    Lifted,
     /// A value that the client computes once, and sends as a parameter.
     Once(usize),
     /// Whether the operands are among a slot's rows: its columns, and the types they are sent as.
@@ -40,6 +43,8 @@ pub enum Kind {
 pub struct Callee {
     pub aggregate: bool,
     pub set: bool,
+    /// It returns an anonymous record of OUT parameters.
+    pub record: bool,
     pub volatile: bool,
     pub strict: bool,
     /// Some space has an overload outside `pg_catalog`.
@@ -193,6 +198,16 @@ impl Expr {
         matches!(self.kind, Kind::Op(Op::Row) | Kind::NamedRow(_))
     }
 
+    /// The [`Kind::NamedRow`] within the whole row of a derived table or function.
+    pub fn as_whole_row(&self) -> Option<&Expr> {
+        let (Kind::Op(Op::Case { simple: false }), [_, row, padding]) = (&self.kind, &self.args[..]) else {
+            return None;
+        };
+        let row = if matches!(row.kind, Kind::Op(Op::Cast(_))) { &row.args[0] } else { row };
+        let padding = if padding.kind == Kind::Convert { &padding.args[0] } else { padding };
+        Some(row).filter(|row| matches!(row.kind, Kind::NamedRow(_)) && padding.is_null_literal())
+    }
+
     /// A quoted string or NULL, whose type PostgreSQL takes from its context.
     pub fn is_bare_literal(&self) -> bool {
         matches!(self.kind, Kind::Op(Op::Literal(Literal::Null | Literal::String(_))))
@@ -232,8 +247,17 @@ impl Expr {
         self.as_call().is_some_and(|call| call.over.is_some())
     }
 
+    /// No server can be sent a record, so its field counts as one with the call.
     pub fn is_set_returning(&self) -> bool {
-        matches!(&self.kind, Kind::Call(_, callee) if callee.set)
+        let call = if matches!(self.kind, Kind::Op(Op::Field(_))) { &self.args[0] } else { self };
+        matches!(&call.kind, Kind::Call(_, callee) if callee.set && (callee.record || self.as_call().is_some()))
+    }
+
+    /// What stands for it once the column `id` of the same query holds its value.
+    pub fn lifted(&self, id: ColId) -> Expr {
+        let column = Expr::new(Kind::Column(id), Vec::new());
+        let collated = self.contains(&|part| matches!(part.kind, Kind::Op(Op::Collate(_)) | Kind::Lifted));
+        if collated { Expr::new(Kind::Lifted, vec![column]) } else { column }
     }
 
     /// Whether any part passes `test`. Subqueries are not entered.

@@ -116,7 +116,7 @@ impl Expr {
                 _ => self.is_named(SAFE),
             },
             Kind::Op(_) => true,
-            Kind::Subquery(_) | Kind::Merged(_) => false,
+            Kind::Subquery(_) | Kind::Merged(_) | Kind::Lifted => false,
         }
     }
 }

@@ -62,6 +62,8 @@ pub struct ColumnInfo {
     pub typed_as: Option<ColId>,
     /// The domain that its definition casts to.
     pub cast_to: Option<Arc<TypeName>>,
+    /// Its definition's collation comes from a COLLATE clause. See [`Kind::Lifted`].
+    pub explicit: bool,
 }
 
 impl ColumnInfo {
@@ -82,7 +84,14 @@ impl Tree {
     }
 
     pub fn add(&mut self, label: impl Into<String>, ty: Ty) -> ColId {
-        self.columns.push(ColumnInfo { label: label.into(), ty, base: None, typed_as: None, cast_to: None });
+        self.columns.push(ColumnInfo {
+            label: label.into(),
+            ty,
+            base: None,
+            typed_as: None,
+            cast_to: None,
+            explicit: false,
+        });
         ColId(self.columns.len() as u32 - 1)
     }
 
@@ -191,7 +200,7 @@ impl Tree {
             Kind::Column(id) => self[*id].label.clone(),
             Kind::Subquery(_) => "(subquery)".into(),
             Kind::Once(_) => "(value computed first)".into(),
-            Kind::Convert | Kind::Merged(_) => self.show(&expr.args[0]),
+            Kind::Convert | Kind::Merged(_) | Kind::Lifted => self.show(&expr.args[0]),
             _ if expr.args.len() > MOST_OPERANDS => format!("({}, …)", self.show(&expr.args[0])),
             _ => operation_sql(expr, expr.args.iter().map(|arg| self.show(arg)).collect()),
         }

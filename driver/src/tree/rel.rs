@@ -29,6 +29,8 @@ pub enum Node {
     /// Functions in FROM.
     Functions {
         calls: Vec<Expr>,
+        /// The names of each call's fields or OUT parameters, if it has any.
+        fields: Vec<Vec<String>>,
         record: Vec<(String, TypeName)>,
         ordinality: bool,
         columns: Vec<ColId>,

@@ -71,7 +71,11 @@ pub fn operation_sql(expr: &Expr, args: Vec<String>) -> String {
 }
 
 /// A FROM item of functions in step. `record` defines the columns of one that returns `record`.
-pub fn functions_sql(calls: &[String], record: &[(String, TypeName)], ordinality: bool) -> String {
+pub fn functions_sql(calls: &[Expr], texts: Vec<String>, record: &[(String, TypeName)], ordinality: bool) -> String {
+    // A special form may have become any expression, and FROM takes only what looks like a call.
+    let as_call =
+        |(call, text): (&Expr, String)| if call.as_call().is_some() { text } else { format!("COALESCE({text})") };
+    let calls: Vec<String> = calls.iter().zip(texts).map(as_call).collect();
     let fields: Vec<_> = record.iter().map(|(name, ty)| format!("{} {}", quote(name), type_sql(ty))).collect();
     let record = if fields.is_empty() { String::new() } else { format!(" AS ({})", fields.join(", ")) };
     format!("ROWS FROM ({}{record}){}", calls.join(", "), if ordinality { " WITH ORDINALITY" } else { "" })

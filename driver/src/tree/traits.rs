@@ -162,11 +162,21 @@ impl Expr {
         self.is(&Op::Literal(Literal::Null))
     }
 
-    /// The operands that decide its collation.
+    /// The operands other than a call's FILTER, ORDER BY and window.
     pub fn collated_operands(&self) -> &[Expr] {
         match self.as_call() {
             Some(call) if !call.within_group => &self.args[..call.args.len()],
             _ => &self.args,
+        }
+    }
+
+    /// The collations from which its result has its own.
+    pub fn collations_given(&self) -> Vec<&Collate> {
+        match self.kind {
+            Kind::Op(Op::Case { simple: true }) => {
+                self.args[1..].chunks(2).filter_map(<[Expr]>::last).map(|result| &result.ty.collate).collect()
+            }
+            _ => self.collated_operands().iter().map(|arg| &arg.ty.collate).collect(),
         }
     }
 
@@ -191,7 +201,12 @@ impl Expr {
                 Vec::from_iter(by_operator(operator, collate))
             }
             Kind::Op(Op::InList | Op::Syntax { name: "nullif", .. }) => Vec::from_iter(unless_bytewise(collate)),
-            Kind::Op(Op::Case { simple: true }) => Vec::from_iter(unless_bytewise(own(&self.args[..1]))),
+            Kind::Op(Op::Case { simple: true }) => {
+                // The subject is compared as a column would be.
+                let subject = self.args[0].ty.stored().collate;
+                let tests = self.args[1..].chunks_exact(2).map(|arm| subject.combine(&arm[0].ty.collate));
+                tests.filter_map(unless_bytewise).collect()
+            }
             Kind::Op(Op::Syntax { .. }) | Kind::Call(..) if !self.is_named(PRINTING) && !self.is_named(UNCOLLATED) => {
                 vec![collate]
             }

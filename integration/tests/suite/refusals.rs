@@ -23,6 +23,8 @@ const REFUSED: &[(&str, &str)] = &[
         "SELECT x.* #, LATERAL (SELECT count(*) FROM crm.regions WHERE random() < o.total GROUP BY ROLLUP (code)) x",
     ),
     ("no one space has all the types", "SELECT array_agg((c.tier, o.status)) #"),
+    ("field of an anonymous record", "SELECT (x.r).key FROM (SELECT jsonb_each(c.prefs) AS r #) x"),
+    ("a window's key", "SELECT rank() OVER (ORDER BY unnest(c.tags)) #"),
     ("nested rows", "SELECT ((c.tier, o.status), 1) = ((c.tier, o.status), 2) #"),
     ("set-returning function", "SELECT unnest(enum_range(c.tier)), unnest(o.history) #"),
     ("columns of a function in FROM", "SELECT x.* #, unnest(ARRAY[c.address]) x"),

@@ -14,9 +14,9 @@ impl Printer<'_> {
                 let rows = rows.collect::<Result<Vec<_>>>()?.join(", ");
                 Ok(self.item(format!("(VALUES {rows})"), columns.clone()))
             }
-            Node::Functions { calls, record, ordinality, columns } => {
-                let calls = self.exprs(calls)?;
-                Ok(self.item(functions_sql(&calls, record, *ordinality), columns.clone()))
+            Node::Functions { calls, record, ordinality, columns, .. } => {
+                let texts = self.exprs(calls)?;
+                Ok(self.item(functions_sql(calls, texts, record, *ordinality), columns.clone()))
             }
             Node::Generate(defs) => self.define(Select::default(), defs).and_then(|select| self.wrap(select)),
             Node::Slot { slot, columns, .. } => {
