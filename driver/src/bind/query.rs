@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use super::from::rename;
 use super::scope::Scope;
+use super::select::Tail;
 use super::{Binder, Bound};
 use crate::SqlState;
 use crate::error::{Error, Result};
@@ -82,12 +83,13 @@ impl Binder<'_, '_> {
     }
 
     fn ordered(&mut self, query: &ast::Query) -> Result<Bound> {
-        let (mut bound, mut order) = match &query.body {
+        let (mut bound, Tail { mut order, late }) = match &query.body {
             Body::Select(select) => self.select(select, &query.order)?,
-            Body::Write(write) => (self.nested(|binder| binder.write(write))?, Order::default()),
+            Body::Write(write) => (self.nested(|binder| binder.write(write))?, Tail::default()),
             body => {
                 let bound = self.body(body)?;
-                self.order_result(bound, &query.order, matches!(body, Body::Set { .. }))?
+                let (bound, order) = self.order_result(bound, &query.order, matches!(body, Body::Set { .. }))?;
+                (bound, Tail { order, late: Vec::new() })
             }
         };
         order.offset = query.offset.as_ref().map(|offset| self.scalar(offset, "OFFSET")).transpose()?;
@@ -96,7 +98,7 @@ impl Binder<'_, '_> {
         if order.ties && query.order.is_empty() {
             return Err(Error::query(SqlState::SYNTAX_ERROR, "WITH TIES cannot be specified without ORDER BY clause"));
         }
-        bound.rel = tail(bound.rel, order);
+        bound.rel = Tail { order, late }.over(bound.rel);
         Ok(bound)
     }
 
@@ -202,8 +204,8 @@ impl Binder<'_, '_> {
     fn body(&mut self, body: &Body) -> Result<Bound> {
         match body {
             Body::Select(select) => {
-                let (bound, order) = self.select(select, &[])?;
-                Ok(Bound { rel: tail(bound.rel, order), ..bound })
+                let (bound, tail) = self.select(select, &[])?;
+                Ok(Bound { rel: tail.over(bound.rel), ..bound })
             }
             Body::Query(query) => self.query(query),
             Body::Write(write) => self.nested(|binder| binder.write(write)),
@@ -282,10 +284,6 @@ fn open_columns(arm: &Bound) -> impl Iterator<Item = bool> {
 
 fn is_refusal(error: &Error) -> bool {
     error.code() == Some(&SqlState::FEATURE_NOT_SUPPORTED)
-}
-
-fn tail(rel: Rel, order: Order) -> Rel {
-    if order == Order::default() { rel } else { rel.under(Node::Order(order)) }
 }
 
 /// Whether a recursion's step reads the last round, which it may do only once and in plain ways.

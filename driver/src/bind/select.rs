@@ -15,6 +15,26 @@ pub struct List {
     pub exprs: Vec<Expr>,
 }
 
+/// What is left of a SELECT until its LIMIT is known.
+#[derive(Default)]
+pub struct Tail {
+    pub order: Order,
+    /// As in PostgreSQL, volatile columns that are no sort keys are computed in order, and for no row past the limit.
+    pub late: Vec<Def>,
+}
+
+impl Tail {
+    pub fn over(self, rel: Rel) -> Rel {
+        let ordered = |rel: Rel, order| if order == Order::default() { rel } else { rel.under(Node::Order(order)) };
+        let Tail { order, late } = self;
+        if late.is_empty() || order.offset.is_none() {
+            return ordered(rel, order).map(late);
+        }
+        // They are computed for the rows that are skipped, too.
+        ordered(ordered(rel, Order { keys: order.keys.clone(), ..Order::default() }).map(late), order)
+    }
+}
+
 impl List {
     pub fn of(outputs: &[(String, ColId)]) -> List {
         let (names, exprs) = outputs.iter().map(|(name, id)| (name.clone(), column(*id))).unzip();
@@ -53,7 +73,7 @@ impl List {
 }
 
 impl Binder<'_, '_> {
-    pub(super) fn select(&mut self, select: &ast::Select, order: &[(ast::Expr, Direction)]) -> Result<(Bound, Order)> {
+    pub(super) fn select(&mut self, select: &ast::Select, order: &[(ast::Expr, Direction)]) -> Result<(Bound, Tail)> {
         self.block(select, |binder, rel| binder.clauses(rel, select, order))
     }
 
@@ -76,7 +96,7 @@ impl Binder<'_, '_> {
         mut rel: Rel,
         select: &ast::Select,
         order: &[(ast::Expr, Direction)],
-    ) -> Result<(Bound, Order)> {
+    ) -> Result<(Bound, Tail)> {
         let (mut list, mut calls) = (List::default(), Vec::new());
         for item in &select.items {
             for (name, expr) in self.grouped(&mut calls, |it| it.expand(&item.expr))? {
@@ -117,8 +137,8 @@ impl Binder<'_, '_> {
         }
         // PostgreSQL expands sets after ORDER BY unless they are among its keys, and so after DISTINCT ON too.
         let expands = |expr: &Expr| expr.contains(&Expr::is_set_returning);
-        let late = !order.is_empty() && !keys.iter().any(|(at, _)| expands(&list.exprs[*at]));
-        if late && list.exprs.iter().any(expands) {
+        let after_sort = !order.is_empty() && !keys.iter().any(|(at, _)| expands(&list.exprs[*at]));
+        if after_sort && list.exprs.iter().any(expands) {
             let (mut defs, mut first) =
                 (Vec::new(), Order { distinct: std::mem::take(&mut distinct), ..Order::default() });
             for (at, direction) in &keys {
@@ -144,6 +164,10 @@ impl Binder<'_, '_> {
                 id
             }));
         }
+        let keys: Vec<_> = keys.into_iter().map(|(at, direction)| (ids[at], direction)).collect();
+        let unsorted = |(id, _): &Def| select.distinct.is_none() && keys.iter().all(|(key, _)| key != id);
+        let volatile = defs.iter().any(|def| unsorted(def) && def.1.is_volatile());
+        let late = defs.extract_if(.., |def| volatile && unsorted(def)).collect();
         rel = rel.map(defs);
         if select.distinct.as_ref().is_some_and(Vec::is_empty) {
             let mut keys = ids.clone();
@@ -151,10 +175,9 @@ impl Binder<'_, '_> {
             keys.dedup();
             rel = rel.distinct(keys);
         }
-        let keys = keys.into_iter().map(|(at, direction)| (ids[at], direction)).collect();
         Ok((
             Bound { rel, outputs: list.names.into_iter().zip(ids).collect() },
-            Order { keys, distinct, ..Order::default() },
+            Tail { order: Order { keys, distinct, ..Order::default() }, late },
         ))
     }
 

@@ -36,6 +36,23 @@ async fn expressions_mean_what_they_would_on_one_server() {
 }
 
 #[tokio::test]
+async fn a_volatile_column_is_computed_in_order_and_within_the_limit() {
+    let small = Small::unsharded(&format!("{LOG}; INSERT INTO t SELECT generate_series(1, 5)")).await;
+    let numbered = |from: &str, tail: &str| format!("(SELECT t.id, nextval('counter') AS n FROM {from} {tail})");
+    let joined = "t LEFT JOIN u USING (id)";
+    for (rows, expected) in [
+        (numbered("t", "ORDER BY id DESC LIMIT 2") + " z LEFT JOIN u USING (id) ORDER BY id", "4,2;5,1"),
+        (numbered(joined, "ORDER BY id DESC LIMIT 2") + " z ORDER BY id", "4,4;5,3"),
+        (numbered(joined, "ORDER BY id DESC") + " z ORDER BY id LIMIT 2", "1,9;2,8"),
+        (numbered(joined, "ORDER BY id DESC OFFSET 3") + " z ORDER BY id", "1,14;2,13"),
+    ] {
+        let sql = format!("INSERT INTO t (id, n) SELECT z.id, z.n FROM {rows} RETURNING id, n");
+        small.gives(&sql, expected).await;
+        small.gives("DELETE FROM home.t WHERE n > 0", "").await;
+    }
+}
+
+#[tokio::test]
 async fn an_insert_that_reads_its_own_server_twice_sees_one_snapshot() {
     let level = "CREATE FUNCTION level() RETURNS text STABLE LANGUAGE sql
         AS $$ SELECT current_setting('transaction_isolation') $$";
