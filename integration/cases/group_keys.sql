@@ -43,3 +43,7 @@ SELECT DISTINCT customer_id FROM o JOIN crm.customers c USING (customer_id) ORDE
 -- case: using_takes_the_side_without_a_modifier
 SELECT balance::text FROM crm.accounts JOIN (SELECT max_price AS balance FROM crm.wishlists) w USING (balance)
 JOIN sales.orders o ON o.order_id = 1;
+
+-- case: simple_case_does_not_read_an_equality_key
+SELECT CASE c.region_id WHEN 1 THEN 'first' END, c.region_id = 1, count(*)
+FROM crm.customers c JOIN sales.orders o USING (customer_id) GROUP BY c.region_id, ROLLUP (2);

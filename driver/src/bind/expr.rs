@@ -142,7 +142,13 @@ impl Binder<'_, '_> {
                 self.split_list(args)?
             }
             // A row would be compared field by field, where CASE takes it as one value.
-            Op::Case { simple: true } if args[0].can_be_copied() && !args[0].is_bare_literal() && !args[0].is_row() => {
+            // A test that is written out would be taken for a group key that is like it.
+            Op::Case { simple: true }
+                if args[0].can_be_copied()
+                    && !args[0].is_bare_literal()
+                    && !args[0].is_row()
+                    && !self.levels.iter().any(|level| level.equality_keys) =>
+            {
                 let subject = args.remove(0);
                 for arm in args.chunks_exact_mut(2) {
                     arm[0] = Expr::op(Op::Infix("=".into()), vec![subject.clone(), arm[0].clone()]);

@@ -11,11 +11,13 @@ pub struct Level {
     first: ColId,
     /// Its aggregates that stand within subqueries. `None` in a clause that allows no aggregate.
     calls: Option<Vec<Def>>,
+    /// An equality may be a key that some of its grouping sets leave out.
+    pub equality_keys: bool,
 }
 
 impl Binder<'_, '_> {
     pub(super) fn nested<T>(&mut self, bind: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.levels.push(Level { first: self.tree.next_id(), calls: None });
+        self.levels.push(Level { first: self.tree.next_id(), calls: None, equality_keys: false });
         let result = bind(self);
         self.levels.pop();
         result

@@ -98,6 +98,11 @@ impl Binder<'_, '_> {
         order: &[(ast::Expr, Direction)],
     ) -> Result<(Bound, Tail)> {
         let (mut list, mut calls) = (List::default(), Vec::new());
+        if let Some(level) = self.levels.last_mut().filter(|_| select.groups.len() > 1) {
+            let mut keys = select.groups.iter().flatten().chain(select.items.iter().map(|item| &item.expr));
+            level.equality_keys =
+                keys.any(|key| matches!(key, ast::Expr::Op(Op::Infix(operator), _) if operator == "="));
+        }
         for item in &select.items {
             for (name, expr) in self.grouped(&mut calls, |it| it.expand(&item.expr))? {
                 list.names.push(name.or_else(|| item.name.clone()).unwrap_or_else(|| self.subquery_name(&expr)));

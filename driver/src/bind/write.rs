@@ -223,7 +223,13 @@ impl Writing {
 fn take_select_list(rel: &mut Rel, outputs: &[ColId], read: &[ColId]) -> Vec<Expr> {
     let read = [read, &rel.node.reads()].concat();
     let defs = match &mut rel.node {
-        Node::Order(_) => return take_select_list(&mut rel.inputs[0], outputs, &read),
+        Node::Order(_) => {
+            // A volatile column beneath it is computed for other rows, or in another order.
+            let beneath = std::iter::successors(rel.inputs.first(), |rel| rel.inputs.first());
+            let defs = beneath.flat_map(|rel| if let Node::Map(defs) = &rel.node { &defs[..] } else { &[] });
+            let read = Vec::from_iter(defs.filter(|(_, expr)| expr.is_volatile()).map(|(id, _)| *id).chain(read));
+            return take_select_list(&mut rel.inputs[0], outputs, &read);
+        }
         Node::Map(defs) => defs,
         _ => &mut Vec::new(),
     };
