@@ -85,7 +85,7 @@ SELECT c.customer_id FROM crm.customers c WHERE c.customer_id NOT IN (SELECT ord
 
 -- case: not_in_a_padded_column_without_nulls
 SELECT c.customer_id FROM crm.customers c
-WHERE c.customer_id NOT IN (SELECT b.order_id FROM sales.orders a LEFT JOIN sales.orders b ON b.order_id = a.order_id * 3);
+WHERE c.customer_id NOT IN (SELECT b.order_id FROM sales.orders a LEFT JOIN sales.orders b ON b.order_id = a.order_id / 2);
 
 -- case: padded_column_without_nulls_not_in
 SELECT c.customer_id, r.region_id FROM crm.customers c LEFT JOIN crm.regions r USING (region_id)
