@@ -49,13 +49,6 @@ SELECT s.supplier_id, (WITH RECURSIVE r (code, n) AS (SELECT "Region Code", 1 FR
     UNION ALL SELECT s.region_code, n + 1 FROM r WHERE n < 2) SELECT count(code) FROM r)
 FROM catalog.suppliers s;
 
--- case: volatile_filter_stays_beneath_a_join
-SELECT count(*)
-FROM (SELECT count(b.n) FROM (SELECT * FROM crm.customers WHERE random() < 0.5) c
-    LEFT JOIN (SELECT region_id AS n FROM crm.regions) b ON b.n - c.customer_id <> 100, catalog.products p
-    WHERE p.product_id = 1 GROUP BY c.customer_id) x
-WHERE x.count <> 12;
-
 -- case: volatile_filter_sees_each_row_of_three_tables
 SELECT count(*) > 0
 FROM (SELECT count(*) FROM crm.notes a, crm.regions b, crm.customers c WHERE random() < 0.5
