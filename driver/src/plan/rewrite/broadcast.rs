@@ -5,7 +5,7 @@
 use super::largest_table;
 use super::pair_joins::{is_between, join_up};
 use crate::plan::site::site;
-use crate::tree::{ColId, Expr, Join, Node, Rel, Role, Tree, Verdict};
+use crate::tree::{ColId, Expr, Join, Node, Rel, Role, Tree, Ty, Verdict};
 
 /// One way to follow a hint, by places among a join's inputs.
 #[derive(Clone, Copy)]
@@ -79,6 +79,9 @@ fn send(rel: &Rel, Sending { hint, rows, home }: Sending, read: &[ColId], tree: 
     joined.inputs[home].unmark(&|mark| mark.hint > hint && (mark.gathers() || mark.role == Role::Broadcast));
 
     let mut columns: Vec<ColId> = source.columns().into_iter().filter(|id| read.contains(id)).collect();
+    if columns.iter().any(|id| is_object_id(&tree[*id].ty)) {
+        return Err(Verdict::Ignored("the rows to send hold object identifiers, which only their own server can name"));
+    }
     if columns.is_empty() {
         // Only a column tells the server how many rows there are.
         let mut defs = Vec::new();
@@ -105,4 +108,9 @@ fn send(rel: &Rel, Sending { hint, rows, home }: Sending, read: &[ColId], tree: 
         Node::Inner(conditions) => Rel::inner(joined.inputs, conditions),
         _ => joined,
     })
+}
+
+fn is_object_id(ty: &Ty) -> bool {
+    let data = ty.data.element().unwrap_or(&ty.data);
+    data.is_builtin() && (data.pg().name() == "oid" || data.pg().name().starts_with("reg"))
 }
