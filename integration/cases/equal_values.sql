@@ -41,6 +41,11 @@ SELECT c.customer_id, x.n
 FROM crm.customers c
 JOIN (SELECT email, count(*) OVER (PARTITION BY email) AS n FROM sales.orders) x ON x.email::text = c.email::text;
 
+-- case: forced_text_keys_stay_out_of_citext_windows
+SELECT /*+ RuntimeFilter(c x) Leading(c x) */ c.customer_id, x.n
+FROM crm.customers c
+JOIN (SELECT email, count(*) OVER (PARTITION BY email) AS n FROM sales.orders) x ON x.email::text = c.email::text;
+
 -- case: numeric_keys_against_float_groups
 SELECT a.account_id, x.n
 FROM crm.accounts a

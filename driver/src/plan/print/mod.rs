@@ -13,10 +13,12 @@ mod write;
 use std::collections::{HashMap, HashSet};
 
 use super::fragment::Writing;
+use super::rewrite::respects_groups;
 use super::{Filter, Form, Fragment, Input, Sql};
 use crate::catalog::{Catalog, quote};
 use crate::error::{Error, Result};
-use crate::tree::{ColId, Expr, Rel, SlotId, Tree};
+use crate::sql::ast::SetOp;
+use crate::tree::{ColId, Expr, Node, Rel, SlotId, Tree};
 use crate::types::Type;
 
 pub fn statement(
@@ -34,7 +36,14 @@ pub fn statement(
     let others: Vec<&Expr> = others.map(|(_, filter)| &filter.predicate).collect();
     let mut select = match probe {
         Some(at) => printer.probe(rel, filters[at], &others)?,
-        None => printer.rel(rel).and_then(|select| printer.filter(select, &others))?,
+        None => {
+            let mut select = printer.rel(rel)?;
+            // A server would move the filter beneath the groups, and so change them.
+            if select.limit.is_empty() && others.iter().any(|filter| may_split_groups(filter, rel, tree)) {
+                select.limit = " OFFSET 0".into();
+            }
+            printer.filter(select, &others)?
+        }
     };
     // A page's limit needs the ORDER BY beside it.
     select = printer.wrap_if(fragment.paged.is_none() && select.skips_volatile(&fragment.outputs), select)?;
@@ -57,6 +66,23 @@ pub fn statement(
         (_, None) => select.sql(&items),
     };
     Ok(Sql::new(text, printer.inputs))
+}
+
+/// Whether a filter on the relation's columns may tell apart values that one of its groups takes for equal.
+fn may_split_groups(filter: &Expr, rel: &Rel, tree: &Tree) -> bool {
+    let loose = |id: &ColId| !tree.equal_means_same(*id);
+    let groups_loosely = |node: &Node| match node {
+        Node::Aggregate { keys, .. } => keys.iter().any(loose),
+        Node::Set { op, all, columns, .. } => (*op != SetOp::Union || !all) && columns.iter().any(loose),
+        Node::Order(order) => order.keys[..order.distinct].iter().any(|(id, _)| loose(id)),
+        Node::Window(calls) => calls.iter().any(|(_, call)| {
+            let partition = call.as_call().map_or(0..0, |it| it.key_ranges().1);
+            call.args[partition].iter().any(|key| key.as_column().is_none_or(|id| loose(&id)))
+        }),
+        _ => false,
+    };
+    let computes_key = |node: &Node| matches!(node, Node::Map(_)) && filter.reads_any(&node.defined());
+    rel.contains(groups_loosely) && (!respects_groups(filter, tree) || rel.contains(computes_key))
 }
 
 pub(super) fn write(tree: &Tree, fragment: &Fragment, writing: &Writing) -> Result<Sql> {
