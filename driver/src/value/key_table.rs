@@ -63,7 +63,7 @@ impl KeyTable {
 
     /// The number of each integer's key or [`NO_ROW`], if the table is [compact](Self::compact).
     pub fn find_integers(&self, integers: &Column) -> Result<Option<Vec<u32>>> {
-        if !self.is_compact() {
+        if self.dense.is_empty() {
             return Ok(None);
         }
         let mut numbers = vec![NO_ROW; integers.len()];
@@ -75,10 +75,6 @@ impl KeyTable {
         // In a loop of their own, the processor waits for many places at once.
         numbers.iter_mut().for_each(|number| *number = self.dense.get(*number as usize).copied().unwrap_or(NO_ROW));
         Ok(Some(numbers))
-    }
-
-    pub fn is_compact(&self) -> bool {
-        !self.dense.is_empty()
     }
 
     /// Adds an array of the keys, where they are integers with few gaps. It stays in the processor's cache longer than

@@ -114,7 +114,9 @@ impl<'a> Stage<'a> {
         // A held row that is settled by its first match is left out, each time that as many pairs as rows were tried.
         let (thins, mut tried, mut left) = (only_left && self.input == 0, 0, None);
         while let Some((mut pairs, mut first)) = next(&mut begun).await? {
-            left.clone().filter(|_| table.is_stable()).into_iter().for_each(|groups| pairs.resume(groups));
+            if let Some(groups) = left.clone().filter(|_| table.is_stable()) {
+                pairs.resume(groups);
+            }
             let count = pairs.own.rows();
             let mut matched = marks.as_ref().map_or_else(|| vec![false; count], |marks| marks.next(count));
             if only_left && self.tests.is_empty() {

@@ -1,24 +1,5 @@
+use super::order::TYPES;
 use super::*;
-
-const TYPES: [Type; 17] = [
-    Type::BOOL,
-    Type::INT2,
-    Type::INT4,
-    Type::INT8,
-    Type::NUMERIC,
-    Type::FLOAT4,
-    Type::FLOAT8,
-    Type::TEXT,
-    Type::VARCHAR,
-    Type::BPCHAR,
-    Type::DATE,
-    Type::TIME,
-    Type::TIMESTAMP,
-    Type::TIMESTAMPTZ,
-    Type::INTERVAL,
-    Type::UUID,
-    Type::BYTEA,
-];
 
 async fn packed(reference: &Reference, (ty, packing): (&Type, Packing), values: &Column) -> bytes::Bytes {
     let data = crate::catalog::DataType::builtin(ty.clone());
